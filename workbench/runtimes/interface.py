@@ -57,6 +57,8 @@ class Command:
     writable: Sequence[Path] = ()
     gpus: Sequence[Gpu] = ()
     network: bool = False
+    untrusted: bool = False
+    """A user's own command. If it changes the installed toolchain, waiting for it raises `Unavailable`."""
 
 
 class Process(Protocol):
