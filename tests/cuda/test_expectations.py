@@ -2,8 +2,8 @@
 
 import pytest
 
-from workbench.execution.expectations import Expectations, facts_of
 from workbench.execution.interface import Probe
+from workbench.expect import Expectations, facts_of
 from workbench.matrix.model import Cell, Toolchain
 from workbench.sparse.plan import SparsePlan
 

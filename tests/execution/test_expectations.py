@@ -1,7 +1,7 @@
 import pytest
 
-from workbench.execution.expectations import Expectations, facts_of
 from workbench.execution.interface import Probe
+from workbench.expect import Expectations, facts_of
 from workbench.matrix.features import parse
 from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import Expectation

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from workbench.errors import UsageError
 from workbench.gate.bisect import search, steps_between
 from workbench.gate.changes import WHOLE_SUITE
-from workbench.gate.verdict import CaseChange
 from workbench.matrix.cells import resolve
 from workbench.matrix.config import load_config
+from workbench.results.gate import CaseChange
 
 
 @given(st.data(), st.integers(2, 40), st.sampled_from(["broken", "fixed", "slower"]))

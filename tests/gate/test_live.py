@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from workbench.gate.verdict import read_outcome
+from workbench.results.gate import read_outcome
 
 SUITE = """
 [suite.scripted]

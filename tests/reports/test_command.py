@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from tests.reports.sample import cell, failed, passed, stored
-from workbench.gate.verdict import Outcome
+from workbench.results.gate import Outcome
 
 CONFIG = """
 [[matrix]]

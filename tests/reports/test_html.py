@@ -6,8 +6,8 @@ from selenium.webdriver.support.select import Select
 
 from tests.reports.browser import chromium
 from tests.reports.sample import HOSTILE, cell, failed, large, passed, run
-from workbench.gate.verdict import CaseChange, Outcome
 from workbench.reports.render import render
+from workbench.results.gate import CaseChange, Outcome
 
 
 @pytest.fixture(scope="module")

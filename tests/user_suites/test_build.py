@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.user_suites.project import GREEN
-from workbench.execution.project_files import project_files
-from workbench.execution.workspace import Workspace, tidy
+from workbench.snapshot import project_files
+from workbench.suites.commands.workspace import Workspace, tidy
 
 TOKEN = "s3cret-t0ken-4f9a"
 

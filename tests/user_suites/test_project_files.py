@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.execution.project_files import contents_digest
+from workbench.snapshot import contents_digest
 
 
 @pytest.mark.parametrize("target", ["outside", "outside/a.h"])

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from workbench.gate.bisect import Bisection
     from workbench.gate.outcome import Waiver
     from workbench.gate.rule import Rule
-    from workbench.gate.verdict import Outcome
     from workbench.reports.document import Block
+    from workbench.results.gate import Outcome
 
 app = typer.Typer()
 Format = Literal["table", "markdown", "json"]

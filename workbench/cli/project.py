@@ -55,7 +55,7 @@ def list_cells(
     chosen = reduce_pairwise(chosen) if pairwise else chosen
     if cases:
         from workbench.execution.bench import Bench
-        from workbench.execution.expectations import require_matches
+        from workbench.expect import require_matches
 
         bench = Bench(project, shared.gather(inputs=inputs, cases=cases, level=level))
         names = list(dict.fromkeys(name for cell in chosen for name in bench.case_names(cell) or ()))

@@ -64,7 +64,7 @@ def report(
 
 def _worst_gate_first(folder: Path) -> int:
     """A merged cell remembers only its first folder, and a gate's verdict is found through that."""
-    from workbench.gate.verdict import read_outcome
+    from workbench.results.gate import read_outcome
 
     outcome = read_outcome(folder)
     return ("fail", "inconclusive", "pass", None).index(outcome.verdict if outcome else None)

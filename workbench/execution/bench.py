@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Self
 from workbench.errors import CellError, Unavailable
 from workbench.execution import bundle, devices
 from workbench.execution.compile import Builder
-from workbench.execution.expectations import Expectations, agree, case_pattern, facts_of
 from workbench.execution.interface import Built, Probe, Session, Site, Suite
 from workbench.execution.options import Options
 from workbench.execution.store import Store
+from workbench.expect import Expectations, agree, case_pattern, facts_of
 from workbench.hashing import digest
 from workbench.matrix import cells as matrix
 from workbench.matrix.config import Config
@@ -115,7 +115,7 @@ class Bench:
             from workbench.execution.built_in_suite import BuiltInSuite
 
             return BuiltInSuite(self.plan, self.builder)
-        from workbench.execution.user_suite import CommandSuite
+        from workbench.suites.commands.suite import CommandSuite
 
         return CommandSuite(self.config, cell.suite, self.cache)
 

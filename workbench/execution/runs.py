@@ -9,8 +9,8 @@ import tomli_w
 
 from workbench.errors import UsageError
 from workbench.execution.bench import Bench
-from workbench.execution.expectations import require_matches
 from workbench.execution.options import Options
+from workbench.expect import require_matches
 from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.model import Cell
 from workbench.results.folder import Plan, RunFolder, latest_run

@@ -10,13 +10,13 @@ from packaging.version import Version
 
 from workbench.catalog import Catalog
 from workbench.errors import Exit, Unavailable, UsageError
-from workbench.execution.expectations import agree
 from workbench.execution.runs import start_run
 from workbench.execution.schedule import Schedule
+from workbench.expect import agree
 from workbench.gate.changes import WHOLE_SUITE, compare_cells
 from workbench.gate.live import Pair, Stopwatch
-from workbench.gate.verdict import CaseChange, CaseVerdict
 from workbench.matrix.model import Cell, Toolchain
+from workbench.results.gate import CaseChange, CaseVerdict
 
 Trial = Callable[[int], Mapping[str, CaseChange]]
 """Each case at one step, against the first step."""

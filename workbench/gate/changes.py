@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.gate.verdict import CaseChange
+from workbench.results.gate import CaseChange
 from workbench.results.model import CaseResult, CellResult, status_of
 
 Timer = Callable[[Sequence[str]], list[CaseChange]]

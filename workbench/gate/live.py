@@ -18,9 +18,9 @@ from workbench.gate.outcome import Waiver, conclude
 from workbench.gate.reach import left_behind
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
-from workbench.gate.verdict import FILE_NAME, CaseChange, Outcome
 from workbench.matrix.model import Cell
 from workbench.results.folder import RunFolder, write_json
+from workbench.results.gate import FILE_NAME, CaseChange, Outcome
 from workbench.runtimes.interface import Gpu
 
 Pair = tuple[Cell, Cell]

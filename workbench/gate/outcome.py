@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from workbench.execution.expectations import case_pattern
+from workbench.expect import case_pattern
 from workbench.gate.changes import WHOLE_SUITE, Comparison
 from workbench.gate.rule import FEWEST_LAUNCHES
-from workbench.gate.verdict import CaseChange, Difference, Outcome, Verdict
 from workbench.reports.document import counted
+from workbench.results.gate import CaseChange, Difference, Outcome, Verdict
 
 _BAD = ("broken", "slower")
 _OPEN = ("undecided", "missing")

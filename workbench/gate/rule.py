@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from workbench.gate import shift
-from workbench.gate.verdict import CaseChange, CaseVerdict
+from workbench.results.gate import CaseChange, CaseVerdict
 
 Times = Mapping[str, Sequence[float]]
 """For each case, one time in seconds from each launch."""

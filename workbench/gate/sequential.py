@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 
 from workbench.gate.rule import Rule
-from workbench.gate.verdict import CaseChange
+from workbench.results.gate import CaseChange
 
 Launcher = Callable[[Sequence[str]], Mapping[str, Sequence[float]]]
 """Times these cases in one fresh process, and gives each one's samples in seconds."""

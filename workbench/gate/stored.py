@@ -9,16 +9,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.errors import Unavailable, UsageError
-from workbench.execution.expectations import case_pattern, require_matches
+from workbench.expect import case_pattern, require_matches
 from workbench.gate.changes import Comparison, compare_cells, is_stopped
 from workbench.gate.outcome import Waiver, conclude
 from workbench.gate.rule import Rule
-from workbench.gate.verdict import CaseChange, Outcome
 from workbench.matrix.features import COMPONENTS, RUN_FLAGS, Facts, numbers, parse
 from workbench.matrix.schema import Expectation
 from workbench.matrix.toolchains import parse_name
 from workbench.results.benchmarks import Launch, read_benchmarks
 from workbench.results.folder import RunFolder, is_run
+from workbench.results.gate import CaseChange, Outcome
 from workbench.results.model import CaseResult, CaseStatus, CellResult, status_of
 
 MAX_LAUNCHES = 2000

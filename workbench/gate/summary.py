@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from workbench.gate.changes import WHOLE_SUITE
-from workbench.gate.verdict import CaseChange, CaseVerdict, Outcome
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone, counted
 from workbench.reports.grid import figure
+from workbench.results.gate import CaseChange, CaseVerdict, Outcome
 
 if TYPE_CHECKING:
     from workbench.gate.bisect import Bisection

@@ -11,11 +11,11 @@ from importlib import resources
 import jinja2
 import msgspec
 
-from workbench.gate.verdict import CaseChange, Outcome
 from workbench.reports.document import printable
 from workbench.reports.grid import TONES, UNITS, Grid, Throughput, figure, grids, label, tally
 from workbench.reports.problems import Problem, log_tail, problems
 from workbench.reports.summary import gates, places, status_text, verdicts
+from workbench.results.gate import CaseChange, Outcome
 from workbench.results.model import CaseResult, CellResult, Run
 
 LOG_BYTES = (1 << 10, 64 << 10)

@@ -6,10 +6,10 @@ from itertools import zip_longest
 from pathlib import Path
 
 from workbench.errors import Exit
-from workbench.gate.verdict import Outcome, read_outcome
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone, counted
 from workbench.reports.grid import EXCUSED, TONES, UNITS, Grid, breakdown, figure, grids, label, tally
 from workbench.reports.problems import Problem, problems
+from workbench.results.gate import Outcome, read_outcome
 from workbench.results.model import CellResult, Run
 
 MOST_PROBLEMS = 20

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from workbench.catalog import Vendor
 from workbench.errors import CellError, Unavailable
-from workbench.execution.compiler_cache import ccache_prelude, ccache_variables, with_ccache
 from workbench.execution.diagnostics import first_error, warnings_in
 from workbench.execution.interface import Product, Site
-from workbench.execution.project_files import contents_digest, project_files
-from workbench.execution.user_session import CommandSession, overtime, shell
-from workbench.execution.workspace import Workspace, tidy
 from workbench.hashing import digest
 from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
 from workbench.runtimes.interface import Command, Environment, Needs
 from workbench.runtimes.locks import building, making
 from workbench.runtimes.process import run
+from workbench.snapshot import contents_digest, project_files
+from workbench.suites.commands.ccache import ccache_prelude, ccache_variables, with_ccache
+from workbench.suites.commands.session import CommandSession, overtime, shell
+from workbench.suites.commands.workspace import Workspace, tidy
 
 _CMAKE_ERROR = re.compile(r"^CMake Error at .*(\n  .*){1,5}", re.MULTILINE)
 

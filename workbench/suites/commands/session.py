@@ -10,14 +10,14 @@ from statistics import median
 
 from workbench.errors import CellError, Unavailable, UsageError
 from workbench.execution.interface import Probe, Site
-from workbench.execution.user_probe import probe
-from workbench.execution.workspace import Workspace
 from workbench.matrix.schema import UserSuite
 from workbench.results.benchmarks import Launch, read_benchmarks
 from workbench.results.junit import Outcome, read_junit
 from workbench.results.model import FAILURES, CaseResult, CaseStatus
 from workbench.runtimes.interface import Command
 from workbench.runtimes.process import last_lines, run
+from workbench.suites.commands.probe import probe
+from workbench.suites.commands.workspace import Workspace
 
 CAUSE_LENGTH = 2000
 _LOWEST_SIGNAL_STATUS = 128

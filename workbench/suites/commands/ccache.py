@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.catalog import Vendor
-from workbench.execution.project_files import contents_digest
-from workbench.execution.workspace import Workspace
+from workbench.snapshot import contents_digest
+from workbench.suites.commands.workspace import Workspace
 
 _NO_HEADERS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".py", ".md", ".rst", ".yml", ".yaml", ".toml")
 _LAUNCHER = 'export CMAKE_{0}_COMPILER_LAUNCHER="${{CMAKE_{0}_COMPILER_LAUNCHER-ccache}}"'

@@ -1,0 +1,1 @@
+"""A suite that the user defines by commands: `[suite.NAME]`."""
