@@ -70,8 +70,9 @@ class UserSuite(Table, frozen=True):
     packages: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()
     build: str | None = None
-    test: str | None = None
-    bench: str | None = None
+    test: str | tuple[str, ...] | None = None
+    """One shell command, or several that each run and are judged alone."""
+    bench: str | tuple[str, ...] | None = None
     timeout: Positive = 3600
     network: Literal["none", "build"] = "none"
 
@@ -106,6 +107,8 @@ class Branches(Table, frozen=True):
     prelude: dict[str, tuple[str, ...]] = {}
     """Headers that are always included before these paths."""
     hipify: bool = False
+    other_platforms: Literal["none"] | None = None
+    """Drops the platforms that the tree shows and `[support]` has no line for, such as MUSA."""
     oldest_arch: Annotated[str, msgspec.Meta(pattern=r"\Asm_[0-9]{2,3}\Z")] | None = None
 
 
