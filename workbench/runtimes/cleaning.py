@@ -1,20 +1,14 @@
 """Free the disk that workbench, and only workbench, took."""
 
 import os
-import shutil
-import stat
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.errors import Unavailable
-from workbench.matrix.lock import FILE_NAME
-from workbench.runtimes.locks import cache_if_idle, foreign_entries
+from workbench.cache import CACHE_ENTRIES, Cache, remove_tree
+from workbench.errors import Unavailable, UsageError
+from workbench.matrix.lock import FILE_NAME, read_lock
 from workbench.runtimes.select import Runtimes
-
-_ENTRIES = (
-    *("toolchains", "packages", "home", ".partial", FILE_NAME, "maintenance.log"),
-    *("builds", "inputs", "kernels", "suites", "suitesparse", "scratch", "shell.log"),
-)
 
 
 @dataclass
@@ -25,16 +19,24 @@ class Cleaned:
 
 
 def clean(runtimes: Runtimes, all_images: bool) -> Cleaned:
-    cache, cleaned = runtimes.store.cache, Cleaned()
-    with cache_if_idle(cache) as idle:
+    cache = runtimes.store.cache
+    cleaned = Cleaned()
+    with cache.if_idle() as idle:
         if not idle:
-            raise Unavailable(f"a run is using {cache}, so nothing was removed. Try again when it ends.")
-        foreign, counted = foreign_entries(cache), set[int]()
-        for path in (cache / name for name in _ENTRIES if os.path.lexists(cache / name)):
-            if path.name in foreign or path.is_symlink():
-                cleaned.notes.append(f"{path} stays: workbench did not make it.")
-            else:
+            raise Unavailable(f"a run is using {cache.root}, so nothing was removed. Try again when it ends.")
+        counted: set[int] = set()
+        for name in CACHE_ENTRIES:
+            for path in cache.own_entries(name):
                 cleaned.cache_bytes += _remove(path, counted)
+                _remove_emptied_parents(path, cache.root)
+            left = cache.root / name
+            if not cache.predates_workbench(name):
+                with suppress(OSError):
+                    left.rmdir()
+            if os.path.lexists(left):
+                cleaned.notes.append(f"{left} stays: workbench cannot tell that it made what is left there.")
+        if _holds_own_lock(cache):
+            cleaned.cache_bytes += _remove(cache.root / FILE_NAME, counted)
         try:
             cleaned.images = runtimes.docker().images.remove(all_images)
         except Unavailable as error:
@@ -42,17 +44,37 @@ def clean(runtimes: Runtimes, all_images: bool) -> Cleaned:
     return cleaned
 
 
+def _holds_own_lock(cache: Cache) -> bool:
+    """Runs with no config keep their lock in the cache. One beside a config is a project's."""
+    lock = cache.root / FILE_NAME
+    if lock.is_symlink() or cache.predates_workbench(FILE_NAME) or any(cache.root.glob("*.toml")):
+        return False
+    try:
+        return bool(read_lock(lock))
+    except UsageError:
+        return False
+
+
 def _remove(path: Path, counted: set[int]) -> int:
     """The bytes that it held; hard links count once."""
-    if path.is_file():
+    if not path.is_dir():
         size = path.stat().st_size
         path.unlink()
         return size
     size = 0
     for parent, _, names in os.walk(path):
-        Path(parent).chmod(stat.S_IRWXU)  # Builds leave read-only folders.
-        for status in (Path(parent, name).lstat() for name in names):
-            size += 0 if status.st_ino in counted else status.st_size
-            counted.add(status.st_ino)
-    shutil.rmtree(path)
+        for name in names:
+            status = Path(parent, name).lstat()
+            if status.st_ino not in counted:
+                counted.add(status.st_ino)
+                size += status.st_size
+    remove_tree(path)
     return size
+
+
+def _remove_emptied_parents(path: Path, root: Path) -> None:
+    with suppress(OSError):
+        for parent in path.parents:
+            if parent == root:
+                return
+            parent.rmdir()

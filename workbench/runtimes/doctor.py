@@ -29,7 +29,7 @@ class Check:
 
 def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[Check]:
     yield from _engine(runtimes, cells)
-    yield _disk("cache", runtimes.store.cache)
+    yield _disk("cache", runtimes.store.cache.root)
     for vendor in VENDORS:
         yield from _gpus(vendor, [cell for cell in cells if cell.toolchain.vendor == vendor], runtimes)
     for toolchain in dict.fromkeys(cell.toolchain for cell in cells if cell.toolchain.on_host):

@@ -9,12 +9,12 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from workbench.cache import Cache
 from workbench.catalog import Vendor
 from workbench.errors import Unavailable
 from workbench.hashing import digest
 from workbench.matrix.model import Toolchain
 from workbench.runtimes.interface import Needs
-from workbench.runtimes.locks import making
 from workbench.runtimes.variables import SYSTEM_PATH, with_additions
 
 TOOLKITS: dict[Vendor, tuple[str, str, str]] = {
@@ -36,7 +36,7 @@ def host_variables(variables: Mapping[str, str]) -> dict[str, str]:
     return {"PATH": SYSTEM_PATH} | {name: value for name, value in variables.items() if _KEPT.fullmatch(name)}
 
 
-def host_toolchain(toolchain: Toolchain, needs: Needs, cache: Path) -> tuple[dict[str, str], str]:
+def host_toolchain(toolchain: Toolchain, needs: Needs, cache: Cache) -> tuple[dict[str, str], str]:
     """Its variables, and a digest that changes when it does."""
     variables = _activated(toolchain.activate) if toolchain.activate else host_variables(os.environ)
     name, home, usual = TOOLKITS[toolchain.vendor]
@@ -96,7 +96,7 @@ def _activated(command: str) -> dict[str, str]:
     return host_variables(after) | changed
 
 
-def _python_with_cupy(variables: Mapping[str, str], cache: Path) -> tuple[Path, str]:
+def _python_with_cupy(variables: Mapping[str, str], cache: Cache) -> tuple[Path, str]:
     """A folder whose `python` is the host's first one with CuPy, and where that CuPy is."""
     locate = "import importlib.util as u; print(u.find_spec('cupy').origin)"
     candidates = [shutil.which(name, path=variables["PATH"]) for name in ("python", "python3")]
@@ -105,8 +105,8 @@ def _python_with_cupy(variables: Mapping[str, str], cache: Path) -> tuple[Path, 
             [python, "-c", locate], env=variables, capture_output=True, text=True, check=False
         )
         if done.returncode == 0:
-            folder = cache / "toolchains" / f"python-{digest(python)}"
-            with making(cache, folder.name):
+            folder = cache.toolchains / f"python-{digest(python)}"
+            with cache.making(folder.name):
                 folder.mkdir(parents=True, exist_ok=True)
                 for wrapper in (folder / "python", folder / "python3"):
                     if not os.access(wrapper, os.X_OK):

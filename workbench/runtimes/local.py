@@ -38,7 +38,7 @@ class LocalEnvironment:
 
     def _variables(self, command: Command) -> dict[str, str]:
         # A home of its own keeps tools away from the caller's credentials and settings.
-        home = self.store.cache / "home"
+        home = self.store.cache.root / "home"
         home.mkdir(parents=True, exist_ok=True)
         network = network_variables(self.store.sources) if command.network else {}
         temporary = {"TMPDIR": os.environ["TMPDIR"]} if "TMPDIR" in os.environ else {}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from workbench.errors import Unavailable
+from workbench.file_locks import stop_waiting
 from workbench.runtimes.interface import Command, Environment, Process
 
 LOG_BYTES = 16 << 20
@@ -62,6 +63,7 @@ children = _Children()
 def stop_all() -> None:
     """End every process and container of this program. From then on, starting or waiting raises `Stopped`."""
     children.stopping.set()
+    stop_waiting()
     for kill in list(children.live.values()):
         kill()
 

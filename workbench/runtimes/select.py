@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from workbench.cache import Cache
 from workbench.errors import Unavailable
 from workbench.matrix.config import Config
 from workbench.matrix.lock import Resolution, lock_path
@@ -24,7 +25,7 @@ RuntimeChoice = Literal["auto", "docker", "local"]
 
 class Runtimes:
     def __init__(self, config: Config, choice: RuntimeChoice, cache: Path, offline: bool) -> None:
-        self.store = Store(cache, lock_path(config, cache), effective_sources(config), offline)
+        self.store = Store(Cache(cache), lock_path(config, cache), effective_sources(config), offline)
         self._choice = choice
         self._local = LocalRuntime(self.store)
         self._docker: DockerRuntime | str | None = None

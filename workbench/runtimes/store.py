@@ -10,13 +10,14 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.cache import Cache
 from workbench.errors import Unavailable, UsageError
 from workbench.hashing import digest
 from workbench.matrix.lock import Resolution, read_lock, write_lock
 from workbench.matrix.schema import Sources
 from workbench.runtimes.install.job import MANIFEST, Action, Job, perform, require_space
 from workbench.runtimes.interface import Notify
-from workbench.runtimes.locks import building, making, workspace
+from workbench.runtimes.locks import building
 from workbench.runtimes.recipes import Plan
 
 UNPACKED_RATIO = 5
@@ -27,7 +28,7 @@ _LAYOUT = 1
 
 @dataclass(frozen=True)
 class Store:
-    cache: Path
+    cache: Cache
     lock: Path
     sources: Sources
     offline: bool
@@ -45,7 +46,7 @@ class Store:
             return found
         if self.offline:
             raise Unavailable(f"{plan.key} is not in {self.lock}. Run `workbench lock` with a network.")
-        with making(self.cache, f"resolve-{digest(str(self.lock), plan.key)}", notify):
+        with self.cache.making(f"resolve-{digest(str(self.lock), plan.key)}", notify):
             if not update and (found := self.locked(plan)):
                 return found
             notify("resolving")
@@ -61,12 +62,12 @@ class Store:
         return found if found and found.request == plan.request else None
 
     def record(self, plan: Plan, resolution: Resolution) -> Resolution:
-        with making(self.cache, f"lock-{digest(str(self.lock))}"):
+        with self.cache.making(f"lock-{digest(str(self.lock))}"):
             write_lock(self.lock, read_lock(self.lock) | {plan.key: resolution})
         return resolution
 
     def forget(self, stale: Callable[[str], bool]) -> None:
-        with making(self.cache, f"lock-{digest(str(self.lock))}"):
+        with self.cache.making(f"lock-{digest(str(self.lock))}"):
             entries = read_lock(self.lock)
             kept = {key: entry for key, entry in entries.items() if not stale(key)}
             if kept != entries:
@@ -79,14 +80,13 @@ class Store:
 
     def prefix(self, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> Path:
         """The toolchain's folder in the cache, installed or repaired if need be."""
-        folder = self.cache / "toolchains" / f"{plan.name}-{contents_digest(plan, resolution)}"
+        folder = self.cache.toolchains / f"{plan.name}-{contents_digest(plan, resolution)}"
         prefix = _plain_name(folder)
         if not _intact(folder):
-            with making(self.cache, folder.name, notify), workspace(self.cache) as work:
+            with self.cache.making(folder.name, notify), self.cache.staging() as work:
                 if not _intact(folder):
                     self.install(plan, resolution, work / "new", str(prefix), log, notify, folder.exists())
                     shutil.rmtree(folder, ignore_errors=True)
-                    folder.parent.mkdir(exist_ok=True)
                     (work / "new").rename(folder)
         return prefix
 
@@ -101,7 +101,7 @@ class Store:
         damaged: bool = False,
     ) -> None:
         size = sum(package.size for package in (*resolution.conda, *resolution.wheels, *resolution.pip))
-        require_space(self.cache, UNPACKED_RATIO * size, f"installing {plan.name}")
+        require_space(self.cache.root, UNPACKED_RATIO * size, f"installing {plan.name}")
         job = self._job("install", plan, resolution)
         job.folder, job.prefix, job.distrust = str(folder), prefix, damaged
         with building():
@@ -109,7 +109,7 @@ class Store:
             perform(job, self.sources, self.cache, log)
 
     def _job(self, action: Action, plan: Plan, resolution: Resolution) -> Job:
-        packages = str(self.cache / "packages")
+        packages = str(self.cache.packages)
         return Job(action=action, plan=plan, resolution=resolution, packages=packages, offline=self.offline)
 
     def _siblings(self, plan: Plan, update: bool) -> Resolution:

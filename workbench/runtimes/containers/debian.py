@@ -13,7 +13,7 @@ from workbench.runtimes.containers.container import ContainerProcess, Image
 from workbench.runtimes.containers.engine import interruptibly
 from workbench.runtimes.containers.templates import render
 from workbench.runtimes.interface import Command, Notify
-from workbench.runtimes.locks import building, workspace
+from workbench.runtimes.locks import building
 from workbench.runtimes.process import finish, last_lines
 from workbench.runtimes.recipes import Plan
 from workbench.runtimes.sources import redact
@@ -23,7 +23,7 @@ _NEVER = ("/usr/share/man/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/
 
 
 def resolve(plan: Plan, base: Image, store: Store, log: Path) -> tuple[Package, ...]:
-    with workspace(store.cache) as folder:
+    with store.cache.staging() as folder:
         _apt(base, folder, log, packages=plan.debian, bare=plan.debian_bare, sources=plan.debian_sources)
         listed = [line.split() for line in (folder / "listed").read_text().splitlines()]
     packages = []
@@ -40,7 +40,7 @@ def install(
     plan: Plan, packages: Sequence[Package], base: Image, tag: str, store: Store, log: Path, notify: Notify
 ) -> None:
     """Makes the image `tag`. The packages are mounted, so that no layer holds them."""
-    with workspace(store.cache) as folder:
+    with store.cache.staging() as folder:
         _fetch(packages, base, store, folder, log, notify)
         excludes = [f"--path-exclude={pattern}" for pattern in (*_NEVER, *plan.debian_trim)]
         excludes.append("--path-include=/usr/share/doc/*/copyright")
@@ -65,7 +65,7 @@ def _fetch(
     packages: Sequence[Package], base: Image, store: Store, folder: Path, log: Path, notify: Notify
 ) -> None:
     """Links each package into `folder`, from the cache or the mirror."""
-    kept = store.cache / "packages" / "debian"
+    kept = store.cache.packages / "debian"
     kept.mkdir(parents=True, exist_ok=True)
     if missing := [package for package in packages if _sha256(kept / package.sha256) != package.sha256]:
         if store.offline:
@@ -73,7 +73,7 @@ def _fetch(
         notify(f"downloading {sum(package.size for package in missing) / 1e6:.0f} MB")
         binaries = [f"{each.name}={each.version}" for each in missing if str(each.file).endswith(".deb")]
         sources = [each.name for each in missing if not str(each.file).endswith(".deb")]
-        with workspace(store.cache) as downloads:
+        with store.cache.staging() as downloads:
             _apt(base, downloads, log, download=True, packages=binaries, sources=sources)
             for package in missing:
                 if _sha256(downloads / str(package.file)) != package.sha256:

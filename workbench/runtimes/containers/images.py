@@ -77,7 +77,6 @@ class Images:
 
     def note(self, name: str) -> None:
         """A receipt, so that `clean` removes this image and no one else's."""
-        self._receipts.mkdir(parents=True, exist_ok=True)
         (self._receipts / quote(name, safe="")).touch()
 
     def remove(self, everyones: bool) -> list[str]:
@@ -96,7 +95,7 @@ class Images:
 
     @property
     def _receipts(self) -> Path:
-        return self.store.cache / ".images"
+        return self.store.cache.image_receipts
 
     def _tag(self, image: str, name: str) -> None:
         repository, _, version = name.rpartition(":")

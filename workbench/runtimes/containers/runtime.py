@@ -20,7 +20,7 @@ from workbench.runtimes.containers.images import Details, Images, registry_diges
 from workbench.runtimes.host import TOOLKITS
 from workbench.runtimes.install.job import require_space
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
-from workbench.runtimes.locks import building, making, workspace
+from workbench.runtimes.locks import building
 from workbench.runtimes.recipes import Plan, make_plan
 from workbench.runtimes.store import UNPACKED_RATIO, Store, contents_digest
 from workbench.runtimes.variables import SYSTEM_PATH
@@ -94,7 +94,7 @@ class DockerRuntime:
         return resolution
 
     def _obtain(self, tag: str, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> Details:
-        with making(self.store.cache, digest(tag), notify):
+        with self.store.cache.making(digest(tag), notify):
             if not self.engine.image(tag):
                 if folder := self.engine.data_folder:
                     size = sum(package.size for package in resolution.packages())
@@ -109,7 +109,7 @@ class DockerRuntime:
         base = self._as_image(self._base(plan, resolution, log, notify))
         if resolution.debian:
             base = self._with_debian(base, plan, resolution, log, notify)
-        with workspace(self.store.cache) as context:
+        with self.store.cache.staging() as context:
             (context / "Dockerfile").write_text(_dockerfile(plan, base))
             if plan.has_prefix:
                 self.store.install(plan, resolution, context / "toolchain", PREFIX, log, notify)
@@ -125,7 +125,7 @@ class DockerRuntime:
         """A layer of its own, which all of a toolchain's suites share."""
         contents = (resolution.debian, plan.debian_trim, plan.debian_commands, templates.shaping_text())
         tag = f"workbench-debian:{digest(base.id, contents)}"
-        with making(self.store.cache, digest(tag), notify):
+        with self.store.cache.making(digest(tag), notify):
             if not self.engine.image(tag):
                 self.images.note(tag)
                 debian.install(plan, resolution.debian, base, tag, self.store, log, notify)

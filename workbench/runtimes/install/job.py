@@ -8,10 +8,10 @@ from typing import Literal
 
 import msgspec
 
+from workbench.cache import Cache
 from workbench.errors import Unavailable
 from workbench.matrix.lock import Resolution
 from workbench.matrix.schema import Sources
-from workbench.runtimes.locks import workspace
 from workbench.runtimes.process import LocalProcess, finish
 from workbench.runtimes.recipes import Plan
 from workbench.runtimes.sources import network_variables
@@ -50,7 +50,7 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
         )
 
 
-def perform(job: Job, sources: Sources, cache: Path, log: Path) -> Resolution:
+def perform(job: Job, sources: Sources, cache: Cache, log: Path) -> Resolution:
     # Mirrors may carry passwords, so they travel in variables and never touch the disk.
     mirrors = {
         "WORKBENCH_CONDA_MIRROR": sources.conda_mirror,
@@ -59,7 +59,7 @@ def perform(job: Job, sources: Sources, cache: Path, log: Path) -> Resolution:
     variables = os.environ | network_variables(sources) | {k: v for k, v in mirrors.items() if v}
     # The installer runs in another folder, where a relative search path would not find this package.
     variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-    with workspace(cache) as folder:
+    with cache.staging() as folder:
         (folder / "job.json").write_bytes(msgspec.json.encode(job))
         argv = [sys.executable, "-P", "-m", "workbench.runtimes.install"]
         status = finish(LocalProcess(argv, folder, variables, log))
