@@ -28,7 +28,10 @@ _DIGEST = "[0-9a-f]{20}"
 
 @dataclass(frozen=True)
 class Cache:
-    """Asking for a folder makes it. Name its entries as its docstring says, or `clean` will leave them."""
+    """Asking for a folder makes it. Name its entries as its docstring says, or `clean` will leave them.
+
+    Enter `in_use` first: what is there before the first lock is taken counts as someone else's.
+    """
 
     root: Path
 
@@ -124,8 +127,7 @@ class Cache:
         return list(CACHE_ENTRIES[name](path))
 
     def _folder(self, name: str) -> Path:
-        self._claim()
-        (self.root / name).mkdir(exist_ok=True)
+        (self.root / name).mkdir(parents=True, exist_ok=True)
         return self.root / name
 
     def _lock(self, name: str) -> Path:

@@ -36,6 +36,8 @@ class Mirror:
         self.files, self.requests, self.records = {}, [], {}
         self.fault = None
         """Changes a download: takes its path and bytes, returns the bytes to send."""
+        self.login = None
+        """If set, the `user:password` without which every request is refused."""
         for (name, version), files in PACKAGES.items():
             self.publish(name, version, files)
         self._publish_wheel(WHEEL, CUSPARSE)
@@ -52,6 +54,9 @@ class Mirror:
 
             def answer(self, body):
                 mirror.requests.append(self.path)
+                if mirror.login and self.headers["Authorization"] != basic(mirror.login):
+                    self.send_error(401)
+                    return
                 self.send_response(200 if self.path in mirror.files else 404)
                 self.send_header("Content-Type", "text/html")
                 self.send_header("Cache-Control", "max-age=600" if self.path.endswith(".whl") else "no-cache")
@@ -103,6 +108,10 @@ class Mirror:
         self.files[f"/{wheel}"] = buffer.getvalue()
         link = f'<a href="/{wheel}#sha256={_sha256(buffer.getvalue())}">{wheel}</a>'
         self.files[f"/simple/{name.replace('_', '-')}/"] = link.encode()
+
+
+def basic(login):
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
 
 
 def _sha256(data):

@@ -140,3 +140,12 @@ def test_nvidia_passthrough_takes_the_best_way_that_the_engine_has(nvidia):
     nvidia.write("cdi/nvidia.yaml", "devices:\n- name: GPU-bbbb\n")
     (request,) = passthrough(chosen, {"CDISpecDirs": ["/etc/cdi"]}).requests
     assert (request.driver, request.device_ids) == ("cdi", ["nvidia.com/gpu=GPU-bbbb"])
+
+
+def test_passthrough_finds_a_driver_that_only_the_callers_search_path_has(nvidia, monkeypatch):
+    nvidia.program("ldconfig", "")
+    nvidia.write("driver/libcuda.so.1")
+    nvidia.write("driver/libcusparse.so.12")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(nvidia.root / "driver"))
+    libraries = passthrough(gpus.discover("cuda"), {}).libraries
+    assert libraries == {"/opt/driver/libcuda.so.1": nvidia.root / "driver/libcuda.so.1"}

@@ -52,3 +52,8 @@ def test_what_cannot_be_planned_is_explained():
     for change, message in (({"pins": {}}, "needs `suite`"), ({"recipe": "../catalog"}, "has no recipe")):
         with pytest.raises(UsageError, match=message):
             make_plan(replace(rocm, release=msgspec.structs.replace(rocm.release, **change)), Needs())
+
+
+def test_a_projects_own_build_keeps_link_time_optimisation():
+    assert "libexec/gcc/*/lto1" in make_plan(toolchain("cuda-12.9"), Needs()).trim
+    assert "libexec/gcc/*/lto1" not in make_plan(toolchain("cuda-12.9"), Needs(untrimmed=True)).trim

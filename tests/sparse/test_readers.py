@@ -13,7 +13,10 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.runtimes.mirror import Mirror, files_holding
+from workbench.cache import Cache
 from workbench.errors import Unavailable, UsageError
+from workbench.matrix.schema import Sources
 from workbench.sparse import readers_formats
 from workbench.sparse.readers import COLLECTION_VARIABLE, find_inputs
 
@@ -214,3 +217,48 @@ def test_a_failed_download_leaves_nothing(tmp_path, collection, name, error, cau
     with pytest.raises(error, match=cause):
         find_inputs([f"HB/{name}"], tmp_path, offline=False)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.fixture
+def private_collection(monkeypatch):
+    mirror = Mirror()
+    mirror.login = "user:s3cret"
+    mirror.files["/MM/HB/small.tar.gz"] = tar({"small/small.mtx": SMALL})
+    monkeypatch.setenv(COLLECTION_VARIABLE, f"{mirror.url}/MM")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield mirror
+    mirror.server.shutdown()
+    mirror.server.server_close()
+
+
+def test_a_mirror_may_demand_a_password_and_clean_knows_its_download(tmp_path, private_collection):
+    with Cache(tmp_path).in_use():
+        (found,) = find_inputs(["HB/small"], tmp_path, offline=False)
+    assert found.read().toarray().tolist() == DENSE and not files_holding(tmp_path, b"s3cret")
+    assert found.path in Cache(tmp_path).own_entries("suitesparse")
+
+
+@pytest.mark.parametrize("login", ["user:s3cret-old", "s3cret", "user:s3cret/more", "user:s3cret@more"])
+def test_a_failed_download_does_not_show_the_password(tmp_path, private_collection, monkeypatch, login):
+    monkeypatch.setenv(COLLECTION_VARIABLE, private_collection.url.replace("user:s3cret", login))
+    with pytest.raises(Unavailable, match=r"cannot download http://\*\*\*@127") as raised:
+        find_inputs(["HB/small"], tmp_path, offline=False)
+    assert "s3cret" not in str(raised.value)
+
+
+def test_a_download_goes_through_the_configured_proxy(tmp_path, private_collection, monkeypatch):
+    mirror = private_collection
+    whole = f"http://127.0.0.1:{mirror.server.server_port}/MM/HB/small.tar.gz"
+    mirror.files = {whole: mirror.files["/MM/HB/small.tar.gz"]}
+    monkeypatch.setenv("no_proxy", "")
+    find_inputs(["HB/small"], tmp_path, offline=False, sources=Sources(proxy=mirror.url))
+    assert mirror.requests == [whole]
+
+
+def test_links_to_folders_are_followed_once(tmp_path):
+    for name in ("inputs/a.mtx", "elsewhere/b.mtx"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_bytes(SMALL)
+    (tmp_path / "inputs/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "inputs")
+    assert [found.name for found in find_inputs([str(tmp_path / "inputs")], tmp_path, True)] == ["a", "b"]

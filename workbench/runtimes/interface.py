@@ -44,6 +44,8 @@ class Needs:
     cupy: bool = False
     bundling: bool = False
     """Static libraries and the tools that prune them."""
+    untrimmed: bool = False
+    """What only a project's own build may want, such as link-time optimisation and static libraries."""
 
 
 @dataclass(frozen=True)

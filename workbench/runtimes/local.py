@@ -1,24 +1,56 @@
-"""The local runtime: a folder in the cache, with no daemon and no root. It isolates nothing."""
+"""The local runtime: a folder in the cache, with no daemon and no root. Commands can reach the whole host."""
 
 import os
 import platform
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
+from workbench.cache import remove_tree
 from workbench.errors import Unavailable
 from workbench.hashing import digest
 from workbench.matrix.lock import Resolution
 from workbench.matrix.model import Toolchain
+from workbench.runtimes import family, integrity
+from workbench.runtimes.drivers import driver_links
 from workbench.runtimes.gpus import confining_variables
-from workbench.runtimes.host import host_toolchain, host_variables
+from workbench.runtimes.host import host_toolchain
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
-from workbench.runtimes.process import LocalProcess
+from workbench.runtimes.process import LocalProcess, children
 from workbench.runtimes.recipes import make_plan
 from workbench.runtimes.sources import network_variables
-from workbench.runtimes.store import Store, contents_digest
-from workbench.runtimes.variables import ALWAYS, SYSTEM_PATH, with_additions
+from workbench.runtimes.store import Store, contents_digest, plain_name
+from workbench.runtimes.variables import ALWAYS, SYSTEM_PATH, host_variables, with_additions
+
+_LONGEST_TMPDIR = 40
+"""Programs put sockets under TMPDIR, and a socket's whole path must fit in 107 bytes."""
+
+
+@dataclass(frozen=True)
+class SharedPrefix:
+    """An installed toolchain. Other cells and later runs use it too, and nothing stops a write to it."""
+
+    path: Path
+    repair: Callable[[], object]
+
+    def require_unchanged(self, installation: int | None) -> None:
+        """`installation` is the one that the command started with."""
+        if changed := integrity.changed_file(self.path):
+            integrity.note_damage(self.path)
+            raise Unavailable(
+                f"{self.path / changed} was added, changed or removed while the command ran, but other cells "
+                "share that toolchain. It will be repaired. Install under $BUILD, not into $WORKBENCH_PREFIX."
+            )
+        if integrity.installation(self.path) != installation:
+            raise Unavailable(
+                f"{self.path} was changed and repaired while the command ran. "
+                "Have every suite install under $BUILD, not into $WORKBENCH_PREFIX, and run again."
+            )
 
 
 @dataclass(frozen=True)
@@ -27,23 +59,80 @@ class LocalEnvironment:
     variables: Mapping[str, str]
     fingerprint: str
     versions: Mapping[str, str]
+    prefix: SharedPrefix | None = None
     runtime: RuntimeName = "local"
 
     def start(self, command: Command, log: Path) -> Process:
-        return LocalProcess(command.argv, command.cwd, self._variables(command), log)
+        check = self._check_for(command)
+        with ExitStack() as held:
+            variables = self._variables(command, held.enter_context(_private_folders()))
+            process = LocalProcess(command.argv, command.cwd, variables, log)
+            return _LocalCommand(process, held.pop_all(), check)
 
     def shell(self, command: Command) -> int:
-        variables = {"TERM": os.environ.get("TERM", "dumb")} | self._variables(command)
-        return subprocess.call(command.argv, cwd=command.cwd, env=variables)
+        check = self._check_for(command)
+        mark = family.new_mark()
+        with (
+            _private_folders() as folders,
+            children.tracked(f"family {mark}", partial(family.end_family, mark)),
+        ):
+            variables = {"TERM": os.environ.get("TERM", "dumb")} | self._variables(command, folders)
+            status = subprocess.call(
+                command.argv, cwd=command.cwd, env=variables, preexec_fn=partial(family.set_mark, 0, mark)
+            )
+        if check:
+            check()
+        return status
 
-    def _variables(self, command: Command) -> dict[str, str]:
-        # A home of its own keeps tools away from the caller's credentials and settings.
-        home = self.store.cache.root / "home"
-        home.mkdir(parents=True, exist_ok=True)
-        network = network_variables(self.store.sources) if command.network else {}
-        temporary = {"TMPDIR": os.environ["TMPDIR"]} if "TMPDIR" in os.environ else {}
-        ours = {**ALWAYS, "HOME": str(home), **temporary, **self.variables, **network}
-        return with_additions(ours, command.env) | confining_variables(command.gpus)
+    def _check_for(self, command: Command) -> Callable[[], None] | None:
+        """Readies the prefix for the command, and returns what must be checked after it."""
+        if not self.prefix:
+            return None
+        if integrity.is_known_damaged(self.prefix.path):
+            self.prefix.repair()
+        if not command.untrusted:
+            return None
+        return partial(self.prefix.require_unchanged, integrity.installation(self.prefix.path))
+
+    def _variables(self, command: Command, folders: Mapping[str, str]) -> dict[str, str]:
+        variables = {**ALWAYS, **self.variables, **folders}
+        if command.network:
+            variables |= network_variables(self.store.sources)
+        return with_additions(variables, command.env) | confining_variables(command.gpus)
+
+
+@dataclass
+class _LocalCommand:
+    """A process, with its private folders and the check that follows it."""
+
+    process: LocalProcess
+    folders: ExitStack
+    check: Callable[[], None] | None
+    problem: Unavailable | None = None
+
+    def wait(self, seconds: float | None) -> int | None:
+        status = self.process.wait(seconds)
+        if status is not None:
+            self._check_once()
+        if self.problem:
+            raise self.problem
+        return status
+
+    def close(self) -> None:
+        with self.folders:
+            self.process.close()
+        # A command that timed out has not been checked yet. After Ctrl-C, the next run does it.
+        if not children.stopping.is_set():
+            self._check_once()
+
+    def _check_once(self) -> None:
+        check, self.check = self.check, None
+        if check:
+            try:
+                check()
+            except Unavailable as problem:
+                self.problem = problem
+                raise
 
 
 @dataclass(frozen=True)
@@ -58,15 +147,45 @@ class LocalRuntime:
         variables, identity = {"PATH": SYSTEM_PATH}, ""
         if toolchain.on_host:
             variables, identity = host_toolchain(toolchain, needs, self.store.cache)
+        variables = self._with_driver(variables)
         if not plan.has_prefix:
             return LocalEnvironment(self.store, variables, identity, plan.promised(Resolution(())))
         if platform.machine() != "x86_64":
             raise Unavailable(f"the packages of {plan.key} are for x86-64. Use `system` or a ready `image`.")
         resolution = self.store.resolution(plan, log, notify)
-        prefix = str(self.store.prefix(plan, resolution, log, notify))
-        fingerprint = digest(identity, prefix, contents_digest(plan, resolution))
-        variables = plan.environment(prefix, variables)
-        return LocalEnvironment(self.store, variables, fingerprint, plan.promised(resolution))
+        path = self.store.prefix(plan, resolution, log, notify)
+        return LocalEnvironment(
+            self.store,
+            plan.environment(str(path), variables),
+            digest(identity, str(path), contents_digest(plan, resolution)),
+            plan.promised(resolution),
+            SharedPrefix(path, partial(self.store.prefix, plan, resolution, log, lambda _: None)),
+        )
 
     def bare(self, additions: Mapping[str, str]) -> LocalEnvironment:
         return LocalEnvironment(self.store, with_additions(host_variables(os.environ), additions), "bare", {})
+
+    def _with_driver(self, variables: dict[str, str]) -> dict[str, str]:
+        """The driver's libraries come last, as they do where the loader knows them."""
+        links = driver_links(self.store.cache)
+        if not links:
+            return variables
+        folders = [variables.get("LD_LIBRARY_PATH"), str(plain_name(links))]
+        return variables | {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+
+
+@contextmanager
+def _private_folders() -> Iterator[dict[str, str]]:
+    """A new HOME and TMPDIR, which keep a command from the caller's settings and other commands' caches."""
+    parent = tempfile.gettempdir()
+    if len(os.fsencode(parent)) > _LONGEST_TMPDIR and os.access("/tmp", os.W_OK):
+        parent = "/tmp"
+    folder = Path(tempfile.mkdtemp(prefix="wb-", dir=parent))
+    try:
+        with children.tracked(f"folder {quote(str(folder))}", lambda: None):
+            (folder / "home").mkdir()
+            (folder / "tmp").mkdir()
+            yield {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
+    finally:
+        with suppress(OSError):
+            remove_tree(folder)

@@ -2,19 +2,23 @@
 
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from workbench.errors import Unavailable
 from workbench.file_locks import stop_waiting
+from workbench.runtimes import family
 from workbench.runtimes.interface import Command, Environment, Process
+from workbench.runtimes.redaction import redact_stream
 
 LOG_BYTES = 16 << 20
 TAIL_BYTES = 64 << 10
+# The shell waits for a line, so that the process is marked and known to the reaper before it can fork.
+# Through a shell, too, a missing program is status 127 and a line in the log, as it is in a container.
+_LAUNCHER = ("/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "sh")
 
 
 class Stopped(Unavailable):
@@ -42,9 +46,19 @@ class _Children:
             if self.live.pop(name, None):
                 self._tell(f"-{name}")
 
+    @contextlib.contextmanager
+    def tracked(self, name: str, kill: Callable[[], None]) -> Iterator[None]:
+        self.add(name, kill)
+        try:
+            yield
+        finally:
+            kill()
+            self.remove(name)
+
     def _tell(self, line: str) -> None:
         self._reaper = self._reaper or subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("reaper.py"))],
+            [sys.executable, "-P", "-m", "workbench.runtimes.reaper"],
+            env=os.environ | python_path(),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -58,6 +72,11 @@ class _Children:
 
 
 children = _Children()
+
+
+def python_path() -> dict[str, str]:
+    """Lets a Python that starts in another folder import this package, even from a relative search path."""
+    return {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
 
 
 def stop_all() -> None:
@@ -108,26 +127,31 @@ def last_lines(log: Path, count: int = 5) -> str:
 
 
 class LocalProcess:
-    """A process group on this host."""
+    """A process on this host. When it ends, so do all its descendants."""
 
     def __init__(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> None:
         check_running()
         log.parent.mkdir(parents=True, exist_ok=True)
-        # Through a shell, a missing program is status 127 and a line in the log, as it is in a container.
         self._child = subprocess.Popen(
-            ["/bin/sh", "-c", 'exec "$@"', "sh", *argv],
+            [*_LAUNCHER, *argv],
             cwd=cwd,
             env=env,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
             start_new_session=True,
         )
-        self._name = f"group {self._child.pid}"
+        self._mark = family.new_mark()
+        self._name = f"family {self._mark} {self._child.pid}"
         self._ended = threading.Event()
-        children.add(self._name, self._kill)
-        self._pump = threading.Thread(target=self._copy_output, args=(log,), daemon=True)
+        self._reaping = threading.Lock()
+        assert self._child.stdin
+        with self._child.stdin as go_ahead, contextlib.suppress(BrokenPipeError):
+            family.set_mark(self._child.pid, self._mark)
+            children.add(self._name, self._kill)
+            go_ahead.write(b"\n")
+        self._pump = threading.Thread(target=self._copy_output, args=(log, env), daemon=True)
         self._pump.start()
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -144,21 +168,23 @@ class LocalProcess:
         self._ended.wait()
 
     def _kill(self) -> None:
-        if self._child.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._child.pid, signal.SIGKILL)
+        # Until the leader is reaped, no other process group can take its number.
+        with self._reaping:
+            if self._child.returncode is None:
+                family.end_family(self._mark, self._child.pid)
 
-    def _copy_output(self, log: Path) -> None:
+    def _copy_output(self, log: Path, env: Mapping[str, str]) -> None:
         output = self._child.stdout
         assert output
         with output:
-            append_capped(iter(lambda: output.read(1 << 16), b""), log)
+            chunks = iter(lambda: output.read(1 << 16), b"")
+            append_capped(redact_stream(chunks, env), log)
 
     def _watch(self) -> None:
-        # Until the leader is reaped, no other group can take its number.
         os.waitid(os.P_PID, self._child.pid, os.WEXITED | os.WNOWAIT)
         self._kill()
         children.remove(self._name)
-        self._child.wait()
-        self._pump.join(2)  # A daemon that left the group may hold the pipe for ever.
+        with self._reaping:
+            self._child.wait()
+        self._pump.join(2)  # The pipe may have been handed to a process that is no descendant.
         self._ended.set()

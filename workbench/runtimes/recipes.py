@@ -168,7 +168,7 @@ def _flags(toolchain: Toolchain, needs: Needs, recipe: _Recipe) -> set[str]:
         "cusparse": toolchain.cusparse or (toolchain.release and "cusparse" in toolchain.release.pins),
         "hip": toolchain.hip,
         "ready": toolchain.image or toolchain.on_host,
-        "extras": needs.packages or needs.pip,
+        "extras": needs.packages or needs.pip or needs.untrimmed,
         "bundling": needs.bundling,
         "cupy": cupy,
         "python": cupy or needs.pip,

@@ -19,6 +19,10 @@ def effective_sources(config: Config) -> Sources:
     for name in ("conda_mirror", "pypi_mirror", "debian_mirror", "proxy"):
         if (url := getattr(sources, name)) and not re.fullmatch(r"(https?|file|socks5h?)://[^\s#]+", url):
             raise UsageError(f"[sources] {name} is not a URL; write it like https://host/path.")
+    if sources.registry and "@" in sources.registry:
+        raise UsageError(
+            "[sources] registry takes no password; write it like host/team, and use `docker login`."
+        )
     if not sources.ca_bundle:
         return sources
     bundle = config.root / Path(sources.ca_bundle).expanduser()
@@ -37,8 +41,3 @@ def network_variables(sources: Sources) -> dict[str, str]:
         names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
         variables |= dict.fromkeys(names, bundle) if Path(bundle).is_file() else {}
     return variables
-
-
-def redact(text: str) -> str:
-    """Hide the passwords and tokens that URLs carry."""
-    return re.sub(r"(?<=://)[^/\s]+(?=@)|(?<=/t/)[^/\s]+(?=/)", "***", text)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from workbench.errors import Unavailable, UsageError
 from workbench.hashing import digest
 from workbench.matrix.lock import Resolution, read_lock, write_lock
 from workbench.matrix.schema import Sources
-from workbench.runtimes.install.job import MANIFEST, Action, Job, perform, require_space
+from workbench.runtimes import integrity
+from workbench.runtimes.install.job import Action, Job, perform, require_space
 from workbench.runtimes.interface import Notify
 from workbench.runtimes.locks import building
 from workbench.runtimes.recipes import Plan
@@ -81,13 +81,17 @@ class Store:
     def prefix(self, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> Path:
         """The toolchain's folder in the cache, installed or repaired if need be."""
         folder = self.cache.toolchains / f"{plan.name}-{contents_digest(plan, resolution)}"
-        prefix = _plain_name(folder)
-        if not _intact(folder):
-            with self.cache.making(folder.name, notify), self.cache.staging() as work:
-                if not _intact(folder):
-                    self.install(plan, resolution, work / "new", str(prefix), log, notify, folder.exists())
-                    shutil.rmtree(folder, ignore_errors=True)
-                    (work / "new").rename(folder)
+        prefix = plain_name(folder)
+        if _is_intact(folder):
+            return prefix
+        # The CPU first: a measurement that holds it may be the one to ask for a repair.
+        with building(), self.cache.making(folder.name, notify), self.cache.staging() as work:
+            if not _is_intact(folder):
+                self.install(plan, resolution, work / "new", str(prefix), log, notify, folder.exists())
+                integrity.record_files(work / "new")
+                if folder.exists():
+                    folder.rename(work / "damaged")
+                (work / "new").rename(folder)
         return prefix
 
     def install(
@@ -100,10 +104,11 @@ class Store:
         notify: Notify,
         damaged: bool = False,
     ) -> None:
+        """Into `folder`, for use at `prefix`."""
         size = sum(package.size for package in (*resolution.conda, *resolution.wheels, *resolution.pip))
         require_space(self.cache.root, UNPACKED_RATIO * size, f"installing {plan.name}")
         job = self._job("install", plan, resolution)
-        job.folder, job.prefix, job.distrust = str(folder), prefix, damaged
+        job.folder, job.prefix = str(folder), prefix
         with building():
             notify("repairing a damaged install" if damaged else f"installing {size / 1e6:.0f} MB")
             perform(job, self.sources, self.cache, log)
@@ -127,15 +132,11 @@ def contents_digest(plan: Plan, resolution: Resolution) -> str:
     return digest(_LAYOUT, msgspec.structs.replace(plan, key="", base=None), hashes)
 
 
-def _intact(folder: Path) -> bool:
-    try:
-        sizes = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict[str, int])
-        return all(os.lstat(f"{folder}/{name}").st_size == size for name, size in sizes.items())
-    except (OSError, msgspec.DecodeError):
-        return False
+def _is_intact(folder: Path) -> bool:
+    return not integrity.is_known_damaged(folder) and integrity.changed_file(folder) is None
 
 
-def _plain_name(folder: Path) -> Path:
+def plain_name(folder: Path) -> Path:
     """Compilers' specs and search paths cannot hold a space or a colon, so such a folder gets an alias."""
     if re.fullmatch(r"[\w./+-]{1,200}", str(folder), re.ASCII):
         return folder

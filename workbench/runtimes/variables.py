@@ -1,10 +1,27 @@
 """The variables that a command sees. The caller's own, with their tokens, are not among them."""
 
+import re
 from collections.abc import Mapping
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ALWAYS = {"LANG": "C.UTF-8"}
+PRIVATE_FOLDERS = (
+    *("HOME", "TMPDIR", "TMP", "TEMP", "TEMPDIR", "XDG_RUNTIME_DIR"),
+    *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+)
+"""Where tools keep state. A toolchain may not set them, or one cell's state would reach the next."""
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH")
+_OF_A_TOOLCHAIN = re.compile(
+    r"PATH|(LD_)?LIBRARY_PATH|CPATH|C(PLUS)?_INCLUDE_PATH|(CMAKE_PREFIX|PKG_CONFIG)_PATH|CC|CXX"
+    r"|CUDA_(HOME|PATH)|CUDAHOSTCXX|NVCC_(CCBIN|(PRE|AP)PEND_FLAGS)|(ROCM|HIP)_PATH|HIP_PLATFORM"
+    r"|HSA_OVERRIDE_GFX_VERSION|(MKL|TBB)ROOT|(CMPLR|ONEAPI)_ROOT|OCL_ICD_(VENDORS|FILENAMES)"
+)
+
+
+def host_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those that say where the host's toolchain is."""
+    kept = {name: value for name, value in variables.items() if _OF_A_TOOLCHAIN.fullmatch(name)}
+    return {"PATH": SYSTEM_PATH} | kept
 
 
 def with_additions(variables: Mapping[str, str], additions: Mapping[str, str]) -> dict[str, str]:

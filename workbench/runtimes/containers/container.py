@@ -23,6 +23,7 @@ from workbench.runtimes.containers.engine import FAILURES, LABEL, Engine, contai
 from workbench.runtimes.containers.passthrough import passthrough
 from workbench.runtimes.interface import Command
 from workbench.runtimes.process import append_capped, check_running, children
+from workbench.runtimes.redaction import redact_stream
 from workbench.runtimes.sources import network_variables
 from workbench.runtimes.variables import ALWAYS, with_additions
 
@@ -44,7 +45,7 @@ class Container:
         self.engine = image.engine
         self.name = container_name()
         self._entry = f"container {self.name} {self.engine.address}"
-        variables, host = _settings(image, command)
+        self.variables, host = _settings(image, command)
         children.add(self._entry, self._destroy)
         with ExitStack() as undo, self.engine.doing("create a container"):
             undo.callback(self.remove)
@@ -56,7 +57,7 @@ class Container:
                 entrypoint=_ENTRYPOINT,
                 working_dir=str(command.cwd),
                 user=user or self.engine.caller,
-                environment=variables,
+                environment=self.variables,
                 labels={LABEL: ""},
                 host_config=self.engine.api.create_host_config(**host),
                 use_config_proxy=False,
@@ -111,7 +112,7 @@ class ContainerProcess:
     def _watch(self, output: Any, log: Path) -> None:
         try:
             with suppress(*FAILURES):
-                append_capped(output, log)
+                append_capped(redact_stream(output, self.container.variables), log)
                 output.close()
             self._outcome = self.container.status()
         except Unavailable as error:

@@ -16,7 +16,7 @@ from workbench.runtimes.interface import Command, Notify
 from workbench.runtimes.locks import building
 from workbench.runtimes.process import finish, last_lines
 from workbench.runtimes.recipes import Plan
-from workbench.runtimes.sources import redact
+from workbench.runtimes.redaction import redact
 from workbench.runtimes.store import Store
 
 _NEVER = ("/usr/share/man/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/doc/*")

@@ -17,7 +17,7 @@ from docker.errors import APIError, DockerException, NotFound
 from workbench.errors import Unavailable
 from workbench.hashing import digest
 from workbench.runtimes.process import check_running
-from workbench.runtimes.sources import redact
+from workbench.runtimes.redaction import redact
 
 LABEL = "workbench.toolchain"
 FAILURES = (DockerException, OSError, urllib3.exceptions.HTTPError)

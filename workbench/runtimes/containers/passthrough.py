@@ -1,8 +1,6 @@
 """What a container needs to use a GPU. Engines may ignore a request, so each cell confirms its device."""
 
-import re
 import shutil
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +10,11 @@ from docker.types import DeviceRequest
 
 from workbench.errors import Unavailable
 from workbench.runtimes import gpus as host
+from workbench.runtimes.drivers import INTEL_LIBRARIES, NVIDIA_LIBRARIES, driver_libraries
 from workbench.runtimes.interface import Gpu
 
 CDI_FOLDERS = (Path("/etc/cdi"), Path("/var/run/cdi"))
 _DRIVER = "/opt/driver"
-_NVIDIA_LIBRARIES = r"libcuda\.so\.1|libnvidia-(ml|ptxjitcompiler|nvvm\d*|gpucomp)\.so\.[\d.]+"
-_INTEL_LIBRARIES = r"lib(ze_loader|ze_intel_gpu|igc|igdfcl|iga64|igdgmm|opencl-clang\d*)\.so\.[\d.]+"
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ def passthrough(gpus: Sequence[Gpu], engine: Mapping[str, Any]) -> Passthrough:
     nodes = [node for gpu in gpus if (node := host.render_node(gpu.identity))]
     if gpus[0].vendor == "rocm":
         return Passthrough(nodes=[host.DEV / "kfd", *nodes])
-    return Passthrough({"LD_LIBRARY_PATH": _DRIVER}, nodes=nodes, libraries=_libraries(_INTEL_LIBRARIES))
+    return Passthrough({"LD_LIBRARY_PATH": _DRIVER}, nodes=nodes, libraries=_libraries(INTEL_LIBRARIES))
 
 
 def _nvidia(gpus: Sequence[Gpu], engine: Mapping[str, Any]) -> Passthrough:
@@ -54,7 +51,7 @@ def _nvidia(gpus: Sequence[Gpu], engine: Mapping[str, Any]) -> Passthrough:
     if (podman or engine.get("CDISpecDirs")) and _described_by_cdi(identities):
         names = [f"nvidia.com/gpu={identity}" for identity in identities]
         return Passthrough(variables, [DeviceRequest(driver="cdi", device_ids=names)])
-    libraries = _libraries(_NVIDIA_LIBRARIES)
+    libraries = _libraries(NVIDIA_LIBRARIES)
     if f"{_DRIVER}/libcuda.so.1" not in libraries:
         raise Unavailable(
             "libcuda.so.1 is not on this host. Install NVIDIA's driver or its Container Toolkit."
@@ -69,7 +66,4 @@ def _described_by_cdi(identities: Sequence[str]) -> bool:
 
 
 def _libraries(pattern: str) -> dict[str, Path]:
-    ldconfig = shutil.which("ldconfig") or "/sbin/ldconfig"
-    listed = subprocess.run([ldconfig, "-p"], capture_output=True, text=True, check=False).stdout
-    known = re.findall(r"^\s*(\S+) \(libc6,(?:x86-64|AArch64).*\) => (.+)$", listed, re.MULTILINE)
-    return {f"{_DRIVER}/{name}": Path(path) for name, path in reversed(known) if re.fullmatch(pattern, name)}
+    return {f"{_DRIVER}/{name}": path for name, path in driver_libraries(pattern).items()}

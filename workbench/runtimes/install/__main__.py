@@ -10,7 +10,7 @@ import msgspec
 from workbench.matrix.lock import Resolution
 from workbench.runtimes.install import conda, layout, wheels
 from workbench.runtimes.install.job import Answer, Job
-from workbench.runtimes.sources import redact
+from workbench.runtimes.redaction import redact
 
 
 def resolve(job: Job) -> Resolution:

@@ -12,13 +12,11 @@ from workbench.cache import Cache
 from workbench.errors import Unavailable
 from workbench.matrix.lock import Resolution
 from workbench.matrix.schema import Sources
-from workbench.runtimes.process import LocalProcess, finish
+from workbench.runtimes.process import LocalProcess, finish, python_path
 from workbench.runtimes.recipes import Plan
 from workbench.runtimes.sources import network_variables
 
 Action = Literal["resolve", "install"]
-MANIFEST = ".workbench-files.json"
-"""The size of each file in a finished prefix."""
 
 
 class Job(msgspec.Struct, kw_only=True):
@@ -33,8 +31,6 @@ class Job(msgspec.Struct, kw_only=True):
     """Where to install."""
     prefix: str = ""
     """Where that folder will be seen when it is used."""
-    distrust: bool = False
-    """Files were damaged, so the cache may be too."""
 
 
 class Answer(msgspec.Struct):
@@ -52,13 +48,11 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
 
 def perform(job: Job, sources: Sources, cache: Cache, log: Path) -> Resolution:
     # Mirrors may carry passwords, so they travel in variables and never touch the disk.
-    mirrors = {
-        "WORKBENCH_CONDA_MIRROR": sources.conda_mirror,
-        "UV_DEFAULT_INDEX": sources.pypi_mirror or os.environ.get("PIP_INDEX_URL"),
-    }
-    variables = os.environ | network_variables(sources) | {k: v for k, v in mirrors.items() if v}
-    # The installer runs in another folder, where a relative search path would not find this package.
-    variables["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+    variables = os.environ | network_variables(sources) | python_path()
+    if sources.conda_mirror:
+        variables["WORKBENCH_CONDA_MIRROR"] = sources.conda_mirror
+    if index := sources.pypi_mirror or os.environ.get("PIP_INDEX_URL"):
+        variables["UV_DEFAULT_INDEX"] = index
     with cache.staging() as folder:
         (folder / "job.json").write_bytes(msgspec.json.encode(job))
         argv = [sys.executable, "-P", "-m", "workbench.runtimes.install"]

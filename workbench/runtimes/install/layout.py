@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from workbench.runtimes.install.job import MANIFEST
+from workbench.runtimes.integrity import SIZES
 from workbench.runtimes.recipes import Plan
 
 
@@ -41,7 +41,7 @@ def arrange(plan: Plan, folder: Path, prefix: str) -> None:
         for path in sorted(folder.glob(pattern)):
             _link(path.with_name(path.name.partition(".so.")[0] + ".so"), path)
     sizes = {name: (folder / name).lstat().st_size for name in _files(folder) if not name.endswith(".pyc")}
-    (folder / MANIFEST).write_bytes(msgspec.json.encode(sizes))
+    (folder / SIZES).write_bytes(msgspec.json.encode(sizes))
 
 
 def _link_copies(folder: Path) -> None:

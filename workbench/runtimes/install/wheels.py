@@ -1,21 +1,23 @@
 """PyPI's wheels, through uv. No package's own code runs."""
 
+import base64
 import csv
 import os
-import shutil
 import subprocess
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import msgspec
 import uv
 
+from workbench.hashing import file_digest
 from workbench.matrix.lock import Package
 from workbench.runtimes.install.job import Job
 
 _PLATFORM = "--python-platform=x86_64-manylinux_2_28"
+_SITE = "lib/python*/site-packages"
 
 
 def resolve(job: Job, specs: Sequence[str], python: str | None) -> tuple[Package, ...]:
@@ -34,20 +36,7 @@ def resolve(job: Job, specs: Sequence[str], python: str | None) -> tuple[Package
 
 
 def install_libraries(job: Job, folder: Path) -> None:
-    options = [f"--python={sys.executable}", f"--target={folder}"]
-    _install(job, job.resolution.wheels, options)
-    if _damaged(folder):
-        shutil.rmtree(folder)
-        _install(msgspec.structs.replace(job, distrust=True), job.resolution.wheels, options)
-
-
-def _damaged(folder: Path) -> bool:
-    """uv checks a wheel when it downloads it, and trusts its cache from then on."""
-    for record in folder.glob("*.dist-info/RECORD"):
-        for name, _, size in csv.reader(record.read_text().splitlines()):
-            if size and not ((folder / name).exists() and (folder / name).stat().st_size == int(size)):
-                return True
-    return False
+    _install(job, job.resolution.wheels, [f"--python={sys.executable}", f"--target={folder}"], folder, ".")
 
 
 def install_python_packages(job: Job) -> None:
@@ -55,9 +44,9 @@ def install_python_packages(job: Job) -> None:
         return
     scripts = Path(job.folder, "bin")
     before = set(scripts.iterdir())
-    _install(job, job.resolution.pip, [f"--python={scripts}/python", "--system"])
+    _install(job, job.resolution.pip, [f"--python={scripts}/python", "--system"], Path(job.folder), _SITE)
     # Cells cannot write bytecode. Some wheels hold files that do not compile, so a failure is no error.
-    packages = Path(job.folder).glob("lib/python*/site-packages")
+    packages = Path(job.folder).glob(_SITE)
     compile_all: list[str | Path] = [scripts / "python", "-m", "compileall", "-qq", "-x", "/tests?/"]
     subprocess.run([*compile_all, *packages], check=False)
     for script in set(scripts.iterdir()) - before:
@@ -68,11 +57,35 @@ def install_python_packages(job: Job) -> None:
             script.chmod(mode)
 
 
-def _install(job: Job, packages: Sequence[Package], options: Sequence[str]) -> None:
-    if packages:
-        pinned = [f"{each.name}=={each.version} --hash=sha256:{each.sha256}" for each in packages]
-        fresh = ["--no-cache"] if job.distrust else []
-        _uv(job, ["install", "-r", "-", "--no-deps", "--require-hashes", *fresh, *options], pinned)
+def _install(job: Job, packages: Sequence[Package], options: Sequence[str], folder: Path, site: str) -> None:
+    """`site` is a pattern for where in `folder` the wheels go."""
+    if not packages:
+        return
+    pinned = [f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages]
+    arguments = ["install", "-r", "-", "--no-deps", "--require-hashes", *options]
+    records = f"{site}/*.dist-info/RECORD"
+    condas = set(folder.glob(records))
+    _uv(job, arguments, pinned)
+    # uv checks a wheel when it downloads it, and from then on trusts its cache, to which prefixes link.
+    if _differ_from_records(set(folder.glob(records)) - condas):
+        _uv(job, [*arguments, "--no-cache", "--reinstall"], pinned)
+
+
+def _differ_from_records(records: Iterable[Path]) -> bool:
+    # Two wheels may each have a file of one name, and either may win.
+    allowed: dict[Path, set[str]] = defaultdict(set)
+    for record in records:
+        for name, checksum, _ in csv.reader(record.read_text().splitlines()):
+            if checksum.startswith("sha256="):
+                allowed[record.parent.parent / name].add(checksum.removeprefix("sha256=").rstrip("="))
+    for path, checksums in allowed.items():
+        if not path.exists():
+            return True
+        found = file_digest(path)
+        # The standard asks for base64, and some wheels have hexadecimal.
+        if checksums.isdisjoint({base64.urlsafe_b64encode(bytes.fromhex(found)).decode().rstrip("="), found}):
+            return True
+    return False
 
 
 def _uv(job: Job, arguments: Sequence[str], requirements: Sequence[str]) -> str:
