@@ -2,6 +2,15 @@ import pytest
 
 HEADER = "#include <cuda.h>\n"
 GUARD = ("#if CUDA_VERSION >= 11000\nrecent();\n#else\nlegacy();\n#endif\n", "recent();\n")
+RUNTIME_GUARD = (GUARD[0].replace("CUDA_", "CUDART_"), GUARD[1])
+NVCC_GUARD = (GUARD[0].replace("CUDA_VERSION >= 11000", "__CUDACC_VER_MAJOR__ >= 11"), GUARD[1])
+AS_CXX = "set(FILES a.cu)\nset_source_files_properties(${FILES} PROPERTIES LANGUAGE CXX)\n"
+TWIN_HEADERS = {
+    "lib/top.h": '#include "inner.h"\n',
+    "lib/inner.h": HEADER,
+    "port/top.h": '#include "inner.h"\n',
+    "port/inner.h": "//\n",
+}
 
 
 def script(start, condition):
@@ -21,6 +30,10 @@ def script(start, condition):
             GUARD,
             {"a.h": f"#ifndef PLAIN\n#define PLAIN\n{HEADER}#endif\n", "Makefile": "FLAGS = -DPLAIN\n"},
         ),
+        ("a.cu", "", RUNTIME_GUARD, {"Makefile": "a.o: a.cu\n\tg++ -x c++ -c a.cu\n"}),
+        ("a.cu", "", RUNTIME_GUARD, {"CMakeLists.txt": AS_CXX}),
+        ("a.cu", "", NVCC_GUARD, {"Makefile": "a.o: a.cu\n\tclang++ --cuda-gpu-arch=sm_80 -c a.cu\n"}),
+        ("lib/src/a.cpp", '#include "top.h"\n', GUARD, TWIN_HEADERS),
         script("def _get_torch_cuda_version():\n    return 0, 0\n", "_get_torch_cuda_version() < (11, 0)"),
         script("CUPY_CUDA_VERSION = setting()\n", "CUPY_CUDA_VERSION < 11000"),
         script("", "other.runtimeGetVersion() < 11000"),

@@ -129,7 +129,7 @@ def test_writing_is_all_or_nothing(checkout, monkeypatch):
     with pytest.raises(Unavailable, match="No file was changed"):
         prune(checkout.project()).write()
     assert (checkout.read("a.cpp"), checkout.read("b.cpp")) == (DEAD, DEAD)
-    assert not list(checkout.root.glob(".workbench-*"))
+    assert {path.name for path in checkout.root.iterdir()} == {".git", "workbench.toml", "a.cpp", "b.cpp"}
 
 
 SWITCH = f"#if {NEW}\n#define HAS 1\n#else\n#define HAS 0\n#endif\n"
@@ -164,3 +164,20 @@ def test_a_switch_whose_name_is_pasted_together_stays(checkout):
     checkout.write("a.cpp", f"#include <cuda.h>\n{switch}{uses}")
     checkout.prune()
     assert "#define HAS_X 1" in checkout.read("a.cpp")
+
+
+def test_the_users_git_settings_do_not_change_the_patch(checkout, monkeypatch):
+    checkout.write("a.cpp", f"\n{DEAD}\nint a;\n".replace("\n", "\r\n").encode() + b"\n")
+    plain = prune(checkout.project()).diff()
+    settings = "[diff]\nexternal = false\ncontext = 0\nnoprefix = true\nsuppressBlankEmpty = true\n"
+    checkout.write(".git/own", f"{settings}[color]\nui = always\n[core]\nautocrlf = true\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(checkout.root / ".git/own"))
+    assert prune(checkout.project()).diff() == plain
+    assert b"-old\r\n" in plain
+
+
+def test_a_file_keeps_its_mode(checkout):
+    checkout.write("a.cpp", DEAD)
+    (checkout.root / "a.cpp").chmod(0o750)
+    assert checkout.prune().changes
+    assert (checkout.root / "a.cpp").stat().st_mode & 0o777 == 0o750

@@ -199,3 +199,47 @@ def test_a_macro_with_a_hidden_history_is_neither_pruned_nor_passed(
     checkout.commit()
     checkout.write("user.h", f"{start}a\n")
     assert checkout.verify().exit_code == Exit.NO_VERDICT
+
+
+CELLS = '[[matrix]]\ncuda = ["12.9"]\nsuite = ["own"]\n{}\n[suite.own]\nbuild = "true"\ntest = "true"\n'
+
+
+@pytest.mark.parametrize("edited", [None, "README.md"])
+def test_comparing_nothing_is_no_pass(checkout, cli, edited):
+    checkout.write("workbench.toml", checkout.read("workbench.toml") + CELLS.format('device = "none"'))
+    checkout.write("README.md", "Before\n")
+    checkout.commit()
+    if edited:
+        checkout.write(edited, "After\n")
+    done = cli("branches", "verify", "--base", "HEAD")
+    assert done.returncode == Exit.NO_VERDICT
+    assert "nothing was compared" in " ".join(done.stdout.split())
+    assert "No cell was built" in done.stdout
+
+
+def test_changes_outside_the_path_are_named(checkout, cli):
+    checkout.write("b.cpp", "int b;\n")
+    judge(checkout, CUDA + OLD, CUDA)
+    checkout.write("b.cpp", "int c;\n")
+    result = json.loads(cli("branches", "verify", "a.cpp", "--base", "HEAD", "--format", "json").stdout)
+    assert (result["verdict"], result["outside"]) == ("pass", ["b.cpp"])
+
+
+def test_the_device_option_reaches_the_cells(checkout, cli):
+    compiler = checkout.root / ".git/bin/nvcc"
+    checkout.write(compiler, '#!/bin/sh\necho "release 12.9, V12.9.1"\n')
+    compiler.chmod(0o755)
+    row = f'device = "gpu"\nactivate = "export PATH={compiler.parent}:$PATH"'
+    checkout.write("workbench.toml", checkout.read("workbench.toml") + CELLS.format(row))
+    judge(checkout, CUDA + OLD, CUDA)
+    options = ("--device", "none", "--runtime", "local", "--cache-dir", ".git/cache", "--format", "json")
+    done = cli("branches", "verify", "--base", "HEAD", *options)
+    assert (done.returncode, json.loads(done.stdout)["run"]["cells"][0]["status"]) == (0, "built")
+
+
+@pytest.mark.parametrize(("threshold", "code"), [("11000", Exit.OK), ("12010", Exit.BAD)])
+def test_the_variables_of_a_git_hook_do_not_leak(checkout, cli, threshold, code):
+    checkout.write("sub/workbench.toml", checkout.read("workbench.toml"))
+    judge(checkout, CUDA + OLD.replace("11000", threshold), CUDA, name="sub/a.cpp")
+    hook = {"GIT_DIR": ".git", "GIT_INDEX_FILE": ".git/index"}
+    assert cli("branches", "verify", "sub", "--base", "HEAD", env=hook).returncode == code

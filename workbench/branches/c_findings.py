@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
 from workbench.branches.logic import TooHard
+from workbench.branches.minimum_checks import C_ASSERTION, c_arm_refuses
 from workbench.branches.simplify import simplified
 from workbench.branches.source import IDENTIFIER, Directive, Source, may_use, tokenize, without_comments
 from workbench.branches.unit import Analysis, Unit
@@ -13,7 +14,6 @@ from workbench.branches.vendors import NAMES
 from workbench.branches.verdicts import Arm, Guard, Judge, Test, survivors
 
 _KEYWORD = re.compile(r"#\s*(\w+)[ \t]*")
-_ONLY_COMPLAINS = re.compile(r"(\s*(#\s*(error|warning|pragma\s+message)\b.*|static_assert\s*\([^;]*;))+\s*")
 _NEXT_LINE_COMMENT = re.compile(r"([ \t]*)//[^\r\n\\]*(?=[\r\n]|\Z)(\r\n?|\n)?")
 
 
@@ -22,8 +22,7 @@ class CFindings:
         self.path, self.text = path, source.text
         self._analysis, self._source = analysis, source
         self._unit = Unit(analysis, path, source)
-        project = analysis.project
-        self._judge = Judge(analysis.logic, project.universe, path, project.compiled_in(path))
+        self._judge = Judge(analysis.logic, analysis.project, path)
         self._chains = [
             (chain, self._weigh(chain))
             for chain in source.chains
@@ -118,13 +117,45 @@ class CFindings:
         return simpler if len(simpler) < end - start else None
 
     def _enforces_the_floor(self, chain: list[Directive], arms: list[Arm]) -> bool:
-        """An `#error` for old releases is dead by design, and it is what keeps it so."""
-        bodies = [
-            without_comments(self.text[each.end : following.start]) for each, following in pairwise(chain)
+        """Whether pruning or simplifying this conditional would let an old release through."""
+        refusing = [
+            arm for arm, body in zip(arms, _bodies(self.text, chain), strict=False) if c_arm_refuses(body)
         ]
-        complaints = [arm for arm, body in zip(arms, bodies, strict=False) if _ONLY_COMPLAINS.fullmatch(body)]
-        nothing_else = len(complaints) == sum(1 for body in bodies if body.strip())
-        return nothing_else and any(arm.legacy for arm in complaints)
+        if any(arm.legacy for arm in refusing):
+            return True
+        if not refusing and not any(map(self._is_checked, self._switches(chain))):
+            return False
+        loses_an_operand = any(
+            self._simpler(directive, arm) for directive, arm in zip(chain, arms, strict=False)
+        )
+        return loses_an_operand or (not refusing and bool(survivors(arms)))
+
+    def _switches(self, chain: list[Directive]) -> list[str]:
+        """The macros that this conditional sets."""
+        start, stop = chain[0].hash, chain[-1].hash
+        return [
+            name
+            for name, directives in self._source.macros.items()
+            if name not in NAMES and any(start < directive.hash < stop for directive in directives)
+        ]
+
+    def _is_checked(self, switch: str) -> bool:
+        """Whether a macro like `TOO_OLD` leads to an `#error` or an assertion, here or in another file."""
+        project = self._analysis.project
+        names, waiting = {switch}, [switch]
+        while waiting:
+            name = waiting.pop()
+            for path in project.includes.leading_to([self.path]) | self._analysis.mentioning(name):
+                text = project.tree.text(path)
+                source = project.tree.source(path) if name in text else None
+                if source is None:
+                    continue
+                if _refuses_by(source, name):
+                    return True
+                derived = _defined_from(source, name) & self._analysis.derived.names - names
+                names |= derived
+                waiting += derived
+        return False
 
     def _rewrite(self, chain: list[Directive], arms: list[Arm]) -> list[Edit]:
         kept = survivors(arms) or arms
@@ -203,3 +234,26 @@ class CFindings:
             if any(name in each.names for each in chain) and not self._enforces_the_floor(chain, arms):
                 edits += self._rewrite(chain, arms)
         return None if may_use(apply_edits(self.text, edits), name) else edits
+
+
+def _bodies(text: str, chain: list[Directive]) -> list[str]:
+    return [without_comments(text[arm.end : following.start]) for arm, following in pairwise(chain)]
+
+
+def _refuses_by(source: Source, macro: str) -> bool:
+    for chain in source.chains:
+        tests_it = chain[0] not in source.include_guards and any(macro in part.names for part in chain)
+        if tests_it and any(map(c_arm_refuses, _bodies(source.text, chain))):
+            return True
+    return any(macro in IDENTIFIER.findall(assertion) for assertion in C_ASSERTION.findall(source.text))
+
+
+def _defined_from(source: Source, macro: str) -> set[str]:
+    """The macros whose definition uses this one, or stands under a condition on it."""
+    found = set()
+    for name, directives in source.macros.items():
+        for directive in directives:
+            conditions = [part for arm in directive.enclosing() for part in arm.chain]
+            if any(macro in place.names for place in (directive, *conditions)):
+                found.add(name)
+    return found

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from packaging.specifiers import SpecifierSet
 
@@ -18,7 +18,13 @@ from workbench.matrix.schema import Platform, Support
 Triple = tuple[int, int, int]
 Key = TypeVar("Key", bound=Hashable)
 PLATFORMS: tuple[Platform, ...] = (*VENDORS, "cpu")
-TITLES = {"cuda": "CUDA", "rocm": "ROCm", "oneapi": "oneAPI", "cpu": "a CPU-only build"}
+TITLES = {
+    "cuda": "CUDA",
+    "rocm": "ROCm",
+    "oneapi": "oneAPI",
+    "cpu": "a CPU-only build",
+    "other": "another platform",
+}
 LAST = 99
 LAST_MAJOR = 9999
 
@@ -51,7 +57,7 @@ class Versions(NamedTuple):
 class Toolkit:
     """A patch release, or a run of releases that the catalog does not list."""
 
-    platform: Platform
+    platform: Platform | Literal["other"]
     versions: Versions
     label: str
     listed: bool = False
@@ -75,8 +81,13 @@ class Universe:
         self.support = support
         self.toolkits = [each for vendor in VENDORS for each in _toolkits(catalog.releases(vendor), support)]
         self.toolkits.append(Toolkit("cpu", Versions((0, 0, 0), (0, 0, 0)), TITLES["cpu"], listed=True))
+        # A platform such as MUSA may or may not build with the options that the project has for CUDA.
+        like_cuda, apart = (
+            Toolkit("other", Versions((0, 0, 0), (0, 0, 0)), TITLES["other"]) for _ in range(2)
+        )
+        self.toolkits += [like_cuda, apart]
         self.configurations: list[Configuration] = []
-        self.platforms = dict.fromkeys(PLATFORMS, 0)
+        self.platforms: dict[str, int] = dict.fromkeys((*PLATFORMS, "other"), 0)
         self.architectures: dict[Span, int] = {}
         for toolkit in self.toolkits:
             self._add(toolkit)
@@ -87,6 +98,8 @@ class Universe:
         retired = sum(mask for span, mask in self.architectures.items() if span.high < floor)
         self.promised = self.where(self._is_promised) & ~retired
         self.unmentioned = sum(self.platforms[each] for each in PLATFORMS if getattr(support, each) is None)
+        self.other, self._like_cuda = self.platforms["other"], like_cuda.mask
+        self.unmentioned |= self.other
         self.supported = self.promised | self.unmentioned & ~retired
         self._check_ranges()
 
@@ -95,6 +108,12 @@ class Universe:
 
     def on(self, platforms: Collection[str]) -> int:
         return sum(mask for platform, mask in self.platforms.items() if platform in platforms)
+
+    def built_like(self, platforms: Collection[str]) -> int:
+        """The configurations whose build may have the options of these platforms."""
+        if "cuda" in platforms:
+            return self.on(platforms) | self._like_cuda
+        return self.on(platforms)
 
     def partition(self, key: Callable[[Toolkit], Key | None]) -> dict[Key, int]:
         parts: dict[Key, int] = {}
@@ -117,7 +136,7 @@ class Universe:
         self.platforms[toolkit.platform] |= toolkit.mask
 
     def _is_promised(self, toolkit: Toolkit) -> bool:
-        promise = getattr(self.support, toolkit.platform)
+        promise = getattr(self.support, toolkit.platform, None)
         return promise == "any" or (promise not in (None, "none") and _meets(promise, toolkit.versions))
 
     def _check_ranges(self) -> None:

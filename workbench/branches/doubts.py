@@ -3,6 +3,9 @@
 import posixpath
 import re
 
+from workbench.branches.scripts.outline import outline_python
+from workbench.branches.scripts.python_names import PythonNames
+from workbench.branches.source import Unbalanced
 from workbench.branches.tree import Tree, language
 
 _TEMPLATE_BLOCK = re.compile(r"^[ \t]*\{%[-+]?\s*(if|for)\b", re.MULTILINE)
@@ -11,12 +14,17 @@ _OWN_VERSION = re.compile(
     r"\bdef\s+(_get_torch_(?:cuda|rocm)_version|runtimeGetVersion)\b|\b(CUPY_(?:CUDA|HIP)_VERSION)\s*=(?!=)"
 )
 _OTHER_RUNTIME = re.compile(r"\b(?!_?runtime\b)\w+\.runtimeGetVersion\(")
+_VERSION_NAME = re.compile(
+    r"(?<![\w.])(?:\w+\.)*(?:torch\.version\.(?:cuda|hip)|_get_torch_(?:cuda|rocm)_version|runtimeGetVersion"
+    r"|CUPY_(?:CUDA|HIP)_VERSION|_?(?:driver|cusparse)\.(?:get_build_version|getVersion))\b"
+)
+_OWNERS = ("torch", "cupy", "cupyx", "cupy_backends")
 
 
 def doubt_about(tree: Tree, path: str) -> str | None:
     text = tree.text(path)
     if language(path) == "python":
-        return _in_python(text)
+        return _in_python(text) or _borrowed_name(path, text)
     if language(path) != "c":
         return None
     if "{%" in text and _TEMPLATE_BLOCK.search(text):
@@ -40,3 +48,22 @@ def _in_python(text: str) -> str | None:
             return f"this file has its own {name}"
     other = _OTHER_RUNTIME.search(text)
     return f"`{other[0]})` may not be CuPy's" if other else None
+
+
+def _borrowed_name(path: str, text: str) -> str | None:
+    """A name that looks like PyTorch's or CuPy's, but comes from somewhere else."""
+    try:
+        names = PythonNames(outline_python(text))
+    except Unbalanced:
+        return None
+    for spelled in sorted(set(_VERSION_NAME.findall(text))):
+        root = spelled.partition(".")[0]
+        origins = names.imports.get(root, set())
+        # Cython's constants come from the build, and no import can bring them.
+        if not origins and (path.endswith(".py") or not root.startswith("CUPY_")):
+            origins = names.imports.get("*", set())
+        # A relative import stays within the package that holds this file.
+        packages = {origin.partition(".")[0] or path.partition("/")[0] for origin in origins}
+        if not packages.issubset(_OWNERS) or (root != spelled and names.is_rebound(root)):
+            return f"`{spelled}` may not be PyTorch's or CuPy's here"
+    return None

@@ -61,7 +61,7 @@ class Includes:
         found = set(paths)
         waiting = list(found)
         while waiting:
-            new = self._includers(waiting.pop()) - found
+            new = self.includers(waiting.pop()) - found
             found |= new
             waiting += new
         return found
@@ -71,18 +71,23 @@ class Includes:
         spellings = [each for each in self._users if provider in providers_of(each[1:])]
         return [path for spelled in spellings for path in self._users[spelled]]
 
+    @property
+    def spellings(self) -> Iterable[str]:
+        """Every header that the tree names, after its opening quote or bracket."""
+        return self._users.keys()
+
     def mentions(self, pattern: str) -> bool:
         return any(re.match(pattern, spelled[1:]) for spelled in self._users)
 
     def is_unit(self, path: str) -> bool:
         """Whether it is only ever compiled by itself."""
-        return suffix(path) in UNITS and not self._includers(path)
+        return suffix(path) in UNITS and not self.includers(path)
 
     def may_be_spent(self, header: str, path: str) -> bool:
         """Whether another file may have read this header before `path` set the macros that steer it."""
         summaries = self._tree.summaries
         steering = summaries[path].defined & summaries[header].tested - summaries[header].defined
-        return bool(steering) and not self.is_unit(path) and bool(self._includers(header) - {path})
+        return bool(steering) and not self.is_unit(path) and bool(self.includers(header) - {path})
 
     def reached_from(self, paths: Iterable[str]) -> set[str]:
         """These files and all that they may include, directly or not."""
@@ -124,7 +129,8 @@ class Includes:
             spellings.setdefault(spelled[1:].rpartition("/")[2], []).append(spelled)
         return spellings
 
-    def _includers(self, path: str) -> set[str]:
+    def includers(self, path: str) -> set[str]:
+        """The files that may include this one themselves."""
         name = becomes(path).rpartition("/")[2]
         if name not in self._known_includers:
             includers = self._known_includers[name] = {}
@@ -138,7 +144,22 @@ class Includes:
         """Then the choice cannot matter, and following each one would multiply the work at every level."""
         if paths not in self._copies:
             self._copies[paths] = len(set(map(self._tree.text, paths))) == 1
+            if self._copies[paths] and not self._have_the_same_neighbours(paths):
+                self._copies[paths] = False
         return self._copies[paths]
+
+    def _have_the_same_neighbours(self, copies: tuple[str, ...]) -> bool:
+        """The same text means something else in each folder, if it includes a file that lies beside it."""
+        for spelled in self._tree.summaries[copies[0]].includes:
+            if spelled[0] != '"':
+                continue
+            beside = [
+                posixpath.normpath(posixpath.join(posixpath.dirname(path), spelled[1:])) for path in copies
+            ]
+            found = tuple(self._files[path] for path in beside if path in self._files)
+            if found and (len(found) < len(copies) or not self._are_copies(found)):
+                return False
+        return True
 
     def _resolve(self, folder: str, spelled: str) -> Target:
         quoted, name = spelled[0] == '"', spelled[1:]

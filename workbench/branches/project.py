@@ -12,8 +12,9 @@ import msgspec
 
 from workbench.branches import vendors
 from workbench.branches.compile_commands import Build, read_build
-from workbench.branches.configurations import PLATFORMS, Span, Toolkit, Universe
+from workbench.branches.configurations import TITLES, Span, Toolkit, Universe
 from workbench.branches.includes import Includes, Target
+from workbench.branches.other_platforms import OtherPlatforms
 from workbench.branches.source import IDENTIFIER, Definition, Directive, parse_definition
 from workbench.branches.tree import Tree, list_files, repository_top, suffix
 from workbench.branches.vendors import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, Provider
@@ -49,18 +50,47 @@ class Project:
     def includes(self) -> Includes:
         return Includes(self.tree, list(self.build.search_path))
 
+    @cached_property
+    def other_platforms(self) -> OtherPlatforms:
+        def is_explained(macro: str) -> bool:
+            return macro in vendors.NAMES or macro in self.definitions or macro in self.facts.options
+
+        return OtherPlatforms(
+            self.tree, self.includes, is_explained, lambda path: not self._is_excluded(path)
+        )
+
     def is_in_scope(self, path: str) -> bool:
         return not self.scope or f"{path}/".startswith(f"{self.scope}/")
 
     def is_selected(self, path: str) -> bool:
-        return self.is_in_scope(path) and not any(matches(each, path) for each in self.facts.exclude)
+        return self.is_in_scope(path) and not self._is_excluded(path)
+
+    def _is_excluded(self, path: str) -> bool:
+        return any(matches(pattern, path) for pattern in self.facts.exclude)
 
     def compiled_in(self, path: str) -> int:
         """Under its own name, or that of a link to it."""
         mask = self._compiled_in(path)
         for link in self.tree.links.get(path, ()) if mask != self.universe.all else ():
             mask |= self._compiled_in(link)
-        return mask
+        # Another platform may compile whatever CUDA does, if the tree shows that there is one.
+        has_other = self.facts.other_platforms != "none" and self.other_platforms.sign_for(path)
+        if has_other and mask & self.universe.platforms["cuda"]:
+            return mask | self.universe.other
+        return mask & ~self.universe.other
+
+    def ask_about(self, unmentioned: int, path: str) -> str:
+        """These configurations are on platforms that the config is silent about: how to settle them."""
+        silent = [name for name, mask in self.universe.platforms.items() if mask & unmentioned]
+        if silent == ["other"]:
+            return (
+                f"it depends on another platform ({self.other_platforms.sign_for(path)}); if none is"
+                ' supported, add other_platforms = "none" to [branches]'
+            )
+        named = [name for name in silent if name != "other"]
+        titles = " and ".join(TITLES[name] for name in named)
+        lines = ", ".join(f'{name} = "none"' for name in named)
+        return f"it depends on {titles}; add a range or {lines} to [support]"
 
     def _compiled_in(self, path: str) -> int:
         for pattern, platforms in reversed(self.facts.only.items()):
@@ -70,7 +100,13 @@ class Project:
 
     def allowing(self, macro: str) -> int:
         """The configurations whose build may define it."""
-        return self.universe.on(self.facts.options.get(macro, PLATFORMS))
+        if macro in self.facts.options:
+            return self.universe.built_like(self.facts.options[macro])
+        return self.universe.all
+
+    def requiring(self, macro: str) -> int:
+        """The configurations whose build is sure to define it, with a value that is not known."""
+        return self.universe.other if self.other_platforms.is_selected_by(macro) else 0
 
     def prelude(self, path: str) -> list[Target]:
         named = [
@@ -84,7 +120,7 @@ class Project:
     def definitions(self) -> dict[str, dict[Definition, int]]:
         """The macros that the build generates, and the configurations that have each definition."""
         tables = [(self.universe.all, {**self.build.formulas, **self.facts.define})]
-        tables += [(self.universe.platforms[each], table) for each, table in self.facts.define_on.items()]
+        tables += [(self.universe.built_like([each]), table) for each, table in self.facts.define_on.items()]
         found: dict[str, dict[Definition, int]] = {}
         for mask, table in tables:
             for head, body in table.items():
@@ -118,7 +154,7 @@ class Project:
             by_nvcc = universe.platforms["cuda"]
             if name == CUDA_COMPILER and self.facts.hipify:
                 by_nvcc |= universe.platforms["rocm"]
-        if name.startswith("__CUDACC_VER") and self._tests("__CUDA__"):
+        if name.startswith("__CUDACC_VER") and self._may_use_clang:
             return Presence(0, defined, "the compiler is nvcc, not Clang", None)
         # nvcc includes the runtime's header by itself; NVRTC does not.
         implied = provider == vendors.NVCC or (
@@ -138,7 +174,7 @@ class Project:
     def provided(self, name: str) -> int:
         """The configurations in which including a vendor's header defines its macro."""
         provider = MACROS[name].provider
-        if provider == vendors.ICPX and not self.tree.tested.isdisjoint(vendors.OTHER_SYCL_COMPILERS):
+        if provider == vendors.ICPX and self._has_other_sycl_compilers:
             return 0
         platforms = (provider.vendor, *(provider.elsewhere if provider != vendors.ICPX else ()))
         return sum(self.values(name).values()) & self.universe.on(platforms)
@@ -147,7 +183,9 @@ class Project:
         """The configurations in which the project may define a vendor's macro itself."""
         if name in self._set_by_build_scripts:
             return self.universe.all
-        mask = 0
+        # Another platform's headers may imitate CUDA's.
+        is_cudas = name == ARCH or (name in MACROS and MACROS[name].provider.vendor == "cuda")
+        mask = self.universe.other if is_cudas else 0
         for path in self.tree.definers.get(name, ()):
             source = self.tree.source(path)
             if source is None or any(each.keyword != "undef" for each in source.macros.get(name, ())):
@@ -161,17 +199,32 @@ class Project:
     @cached_property
     def _set_by_build_scripts(self) -> set[str]:
         """The macros of vendors' headers that a script defines on the command line."""
-        scripts = [*self.tree.of_language("cmake"), *{"Makefile", "setup.py"}.intersection(self.tree.paths)]
-        text = re.sub(r"\$\{\w+\}", "", "\n".join(map(self.tree.text, scripts)))
+        text = re.sub(r"\$\{\w+\}", "", "\n".join(self._scripts))
         commands = r"-D\w+|(?:compile_definitions\s*\(|define_macros\b)[^)]*"
         words = IDENTIFIER.findall(" ".join(re.findall(commands, text)))
         names = {*words, *(each[1:] for each in words if each[0] == "D")} & MACROS.keys()
         return {each for each in names if MACROS[each].provider != vendors.BUILD}
 
     @cached_property
+    def _scripts(self) -> list[str]:
+        return [self.tree.text(path) for path in {*self.tree.build_scripts, *self.tree.of_language("cmake")}]
+
+    @cached_property
     def _compiles_cu_as_cxx(self) -> bool:
-        pattern = re.compile(r"\.cu\b[^)]*\bLANGUAGE\s+CXX\b")
-        return any(pattern.search(self.tree.text(each)) for each in self.tree.of_language("cmake"))
+        """The files may be named through a variable, so any script that speaks of both counts."""
+        as_cxx = re.compile(r"""\bLANGUAGE\s+"?CXX\b|-x[ "',]*c\+\+(?!-)|/T[Pp]\b""")
+        return any(re.search(r"\.cu\b", text) and as_cxx.search(text) for text in self._scripts)
+
+    @cached_property
+    def _may_use_clang(self) -> bool:
+        """As the compiler of `.cu` files."""
+        signs = re.compile(r"--cuda-gpu-arch|-x ?cuda\b|CUDA_COMPILER(_ID)?\b.*[Cc]lang")
+        return self._tests("__CUDA__") or any(map(signs.search, self._scripts))
+
+    @cached_property
+    def _has_other_sycl_compilers(self) -> bool:
+        signs = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|ComputeCpp)|\b(acpp|syclcc)\b")
+        return any(map(self._tests, vendors.OTHER_SYCL_COMPILERS)) or any(map(signs.search, self._scripts))
 
     def _tests(self, macro: str) -> bool:
         return macro in self.tree.tested

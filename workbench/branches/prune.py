@@ -4,8 +4,8 @@ import dataclasses
 import os
 import shutil
 import signal
-import subprocess
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,26 @@ from workbench.branches.project import Project
 from workbench.branches.scan import examine
 from workbench.branches.tree import repository_top
 from workbench.errors import Unavailable
+from workbench.files import replacing, run_git
+
+# Each of these overrides a setting of the user's that would change the bytes of a diff.
+_PLAIN_DIFF = (
+    f"--git-dir={os.devnull}",
+    *("-c", f"core.attributesFile={os.devnull}"),
+    *("-c", "core.autocrlf=false"),
+    *("-c", "core.quotePath=true"),
+    *("-c", "diff.suppressBlankEmpty=false"),
+    "diff",
+    "--no-index",
+    "--no-renames",
+    "--no-color",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--text",
+    "--diff-algorithm=minimal",
+    "--inter-hunk-context=0",
+    f"-O{os.devnull}",
+)
 
 
 @dataclass
@@ -33,49 +53,44 @@ class Patch:
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     copy.write_bytes(data)
                     shutil.copymode(self.root / path, copy)
-            return compare(Path(folder), "--no-prefix", "a", "b") if self.changes else b""
+            return compare(Path(folder), "--unified=3", "--no-prefix", "a", "b") if self.changes else b""
 
     def write(self) -> None:
         """All files or none."""
         endings = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
         before = signal.pthread_sigmask(signal.SIG_BLOCK, endings)
-        staged: dict[Path, Path] = {}
+        staged: dict[str, Path] = {}
         try:
-            for path, (old, new) in self.changes.items():
-                self._stage(self.root / path, old, new, staged)
-            for target, copy in staged.items():
-                copy.replace(target)
+            # No file is replaced until all are written. The stack then unwinds, last one first.
+            with ExitStack() as stack:
+                for path in reversed(self.changes):
+                    self._check_writable(path)
+                    staged[path] = stack.enter_context(replacing(self.root / path))
+                    staged[path].touch(mode=0o600)
+                    staged[path].write_bytes(self.changes[path][1])
+                    shutil.copymode(self.root / path, staged[path])
         except OSError as error:
-            for path, (old, _) in self.changes.items():
-                if (moved := staged.get(self.root / path)) and not moved.exists():
+            for path in staged:
+                old, new = self.changes[path]
+                if (self.root / path).read_bytes() == new:
                     (self.root / path).write_bytes(old)
             raise Unavailable(f"{error}. No file was changed.") from error
         finally:
-            for copy in staged.values():
-                copy.unlink(missing_ok=True)
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
-    def _stage(self, target: Path, old: bytes, new: bytes, staged: dict[Path, Path]) -> None:
-        if target.read_bytes() != old:
+    def _check_writable(self, path: str) -> None:
+        target = self.root / path
+        if target.read_bytes() != self.changes[path][0]:
             raise Unavailable(f"{target} changed meanwhile. No file was changed; run the command again.")
         if not os.access(target, os.W_OK):
             raise Unavailable(f"{target} is read-only. No file was changed; make it writable, or exclude it.")
-        descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".workbench-")
-        staged[target] = Path(name)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(new)
-        shutil.copymode(target, name)
 
 
 def compare(folder: Path, *arguments: str) -> bytes:
     """git's diff of two paths, whatever the user's settings."""
-    neutral = {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": os.devnull}
-    command = ["git", "diff", "--no-index", "--no-renames", "--text", "--minimal", *arguments]
-    try:
-        done = subprocess.run(command, cwd=folder, env=neutral, capture_output=True, check=False)
-    except FileNotFoundError as error:
-        raise Unavailable("comparing files takes git; install it.") from error
-    if done.returncode > 1:
+    done = run_git(folder, *_PLAIN_DIFF, *arguments)
+    # Status 1 means that the paths differ, but git also gives it for some errors.
+    if done.returncode > 1 or (done.returncode and not done.stdout):
         raise Unavailable(f"git diff failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
 

@@ -48,13 +48,18 @@ def verification_document(result: "Verification") -> Document:
         f"{counted(len(result.hunks), 'hunk')} since {result.base[:10]}: {tally['equivalent']} equivalent,"
         f" {tally['changed']} changing a supported configuration, {tally['unjudged']} not judged."
     )
+    if not result.hunks:
+        summary = (
+            f"No code has changed since {result.base[:10]}, so nothing was compared. If the change is"
+            " committed, give the commit before it, as in --base HEAD~1."
+        )
     blocks: list[Block] = [
         Heading(f"Legacy branches: {result.verdict}"),
-        Text(
-            summary if result.hunks else f"No code has changed since {result.base[:10]}.",
-            _tone(result.verdict),
-        ),
+        Text(summary, _tone(result.verdict)),
     ]
+    if result.outside:
+        files = counted(len(result.outside), "changed file")
+        blocks.append(Text(f"Not compared: {files} outside the path that was given.", "warning"))
     if rows := [
         (f"{each.file}:{each.line}", Text(each.verdict, _tone(each.verdict)), each.why)
         for each in sorted(result.hunks, key=lambda each: each.verdict)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from workbench.branches.source import Source, Unbalanced
 from workbench.errors import UsageError
+from workbench.files import run_git
 
 Language = Literal["c", "python", "cmake"]
 MAX_BYTES = 32 << 20
@@ -41,6 +41,7 @@ _BUILD_OR_MANUAL = re.compile(
     r"|bash|bat|ps1|spec|bazelrc)"
     r"|(^|/)((gnu)?make[^/]*|configure|build|buck|(docker|jenkins)file[^/]*|cmakepresets\.json))$"
 )
+_BUILD_SCRIPT = re.compile(r"(\.cmake|\.mk|(^|/)(CMakeLists\.txt|(GNUm|[Mm])akefile[^/]*|setup\.py))$")
 _DIRECTIVE = re.compile(
     rb"#(?:[ \t]|/\*.*?\*/|\\\r?\n)*+(?:(?:include(?:_next)?|import)[ \t]*([<\"][^\r\n>\"]+)"
     rb"|(?:el)?if(?:n?def)?\b((?:[^\\\r\n]++|\\\r?\n?)*+)"
@@ -76,23 +77,16 @@ def language(path: str) -> Language | None:
     return "cmake" if path.endswith("CMakeLists.txt") else _LANGUAGES.get(suffix(path))
 
 
-def git(folder: Path, *arguments: str) -> bytes | None:
-    """None if git fails or is missing."""
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
-    except FileNotFoundError:
-        return None
-    return None if done.returncode else done.stdout
-
-
 def repository_top(folder: Path) -> Path | None:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
 
 
 def list_files(root: Path) -> list[str]:
     """What git tracks or would track; outside a repository, everything but hidden folders."""
-    if listing := git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard"):
-        return sorted(set(os.fsdecode(listing).split("\0")[:-1]))
+    if repository_top(root):
+        listing = run_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        if listing.returncode == 0 and listing.stdout:
+            return sorted(set(os.fsdecode(listing.stdout).split("\0")[:-1]))
     paths = []
     for folder, folders, names in os.walk(root):
         folders[:] = [each for each in folders if not each.startswith(".")]
@@ -162,6 +156,11 @@ class Tree:
             for name in summary.defined:
                 found.setdefault(name, []).append(path)
         return found
+
+    @cached_property
+    def build_scripts(self) -> list[str]:
+        """The files of CMake, make and setuptools."""
+        return [path for path in self.paths if _BUILD_SCRIPT.search(path[-40:])]
 
     @cached_property
     def build_text(self) -> str:

@@ -45,6 +45,13 @@ class Analysis:
             )
         return self._touching[name]
 
+    def mentioning(self, name: str) -> set[str]:
+        """The files that may test this macro, or define another from it."""
+        summaries = self.project.tree.summaries
+        return {
+            path for path, summary in summaries.items() if name in summary.tested or name in summary.in_bodies
+        }
+
     def events(self, path: str, source: Source, name: str) -> list[Directive]:
         """The directives of a file that may change this macro."""
         if name in source.restored:
@@ -249,6 +256,7 @@ class Unit:
             return state
         if name not in NAMES:
             outside = logic.both(self._analysis.defined_in(name), logic.unknown(f"defined({name})"))
+            outside = logic.either(outside, project.requiring(name))
             return self._assign(state, outside, Opaque(name))
         imitated = logic.both(project.imitated(name), logic.unknown(f"the project defines {name}"))
         state = self._assign(state, imitated, Opaque(name + " of the project"))

@@ -7,7 +7,6 @@ from functools import cache
 
 from workbench.branches.configurations import LAST, LAST_MAJOR, Span, Toolkit, Versions
 from workbench.catalog import Vendor
-from workbench.matrix.schema import Platform
 
 Encoding = Callable[[Toolkit], Span | None]
 ARCH = "__CUDA_ARCH__"
@@ -31,7 +30,7 @@ class Provider:
     """The other platforms that may have it."""
 
 
-_ANYWHERE = ("cuda", "rocm", "cpu")
+_ANYWHERE = ("cuda", "rocm", "cpu", "other")
 _HIP_RUNTIME = r"hip/hip_runtime(_api)?\.h|(hipsparse/)?hipsparse\.h"
 NVCC = Provider("nvcc", "cuda")
 DRIVER = Provider("cuda.h", "cuda", r"cuda\.h")
@@ -42,11 +41,13 @@ CUSPARSE = Provider("cusparse.h", "cuda", r"cusparse(_v2)?\.h|cusolverSp\.h")
 CUBLAS = Provider("cublas_v2.h", "cuda", r"cublas(_v2|_api|Lt)?\.h|cusolver(Dn|Sp)\.h")
 CUSOLVER = Provider("cusolverDn.h", "cuda", r"cusolver(Dn|Sp|_common)\.h")
 CUFFT = Provider("cufft.h", "cuda", r"cufft(Xt)?\.h")
-HIP = Provider("hip/hip_version.h", "rocm", rf"hip/hip_version\.h|{_HIP_RUNTIME}", ("cuda",))
+HIP = Provider("hip/hip_version.h", "rocm", rf"hip/hip_version\.h|{_HIP_RUNTIME}", ("cuda", "other"))
 ROCM = Provider("rocm-core/rocm_version.h", "rocm", r"(rocm-core/)?rocm_version\.h")
 ROCSPARSE = Provider("rocsparse/rocsparse.h", "rocm", r"(rocsparse/)?rocsparse(-version)?\.h")
 ROCBLAS = Provider("rocblas/rocblas.h", "rocm", r"(rocblas/)?rocblas\.h")
-HIPSPARSE = Provider("hipsparse/hipsparse.h", "rocm", r"(hipsparse/)?hipsparse(-version)?\.h", ("cuda",))
+HIPSPARSE = Provider(
+    "hipsparse/hipsparse.h", "rocm", r"(hipsparse/)?hipsparse(-version)?\.h", ("cuda", "other")
+)
 BUILD = Provider("the build", "rocm")
 MKL = Provider("mkl_version.h", "oneapi", r"mkl(_version)?\.h|oneapi/mkl\.hpp", _ANYWHERE)
 ICPX = Provider("sycl/sycl.hpp", "oneapi", r"(CL|sycl)/sycl\.hpp|oneapi/mkl\.hpp", _ANYWHERE)
@@ -152,8 +153,8 @@ MACROS: dict[str, VersionMacro] = {
     **_parts("ONEAPI_RELEASE_{}", Provider("the build", "oneapi")),
 }
 # Macros that tell no version, and the platforms that may have them.
-FLAGS: dict[str, tuple[Provider, tuple[Platform, ...]]] = {
-    CUDA_COMPILER: (NVCC, ("cuda", "rocm")),
+FLAGS: dict[str, tuple[Provider, tuple[str, ...]]] = {
+    CUDA_COMPILER: (NVCC, ("cuda", "rocm", "other")),
     "__HIP_PLATFORM_AMD__": (BUILD, ("rocm", "oneapi")),
 }
 NAMES = frozenset({*MACROS, *FLAGS, ARCH})

@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from workbench.branches.configurations import PLATFORMS, TITLES, Universe
+from workbench.branches.configurations import TITLES
 from workbench.branches.logic import Condition, Logic, Unknown
+from workbench.branches.project import Project
 
 Verdict = Literal["live", "always-true", "always-false", "simplifiable", "unknown", "suspicious"]
 
@@ -52,11 +53,12 @@ class Arm:
 class Judge:
     """Judges the conditionals of one file."""
 
-    def __init__(self, logic: Logic, universe: Universe, path: str, compiled_in: int) -> None:
+    def __init__(self, logic: Logic, project: Project, path: str) -> None:
         self.logic = logic
-        self.compiled_in = compiled_in
-        self.supported = universe.supported & compiled_in
-        self._universe = universe
+        self.compiled_in = project.compiled_in(path)
+        self.supported = project.universe.supported & self.compiled_in
+        self._project = project
+        self._universe = project.universe
         self._path = path
 
     def weigh(self, arms: list[Arm], reached: Condition) -> None:
@@ -135,10 +137,7 @@ class Judge:
             care = self.supported & universe.promised
             enough = [each for each in unknowns if not logic.possible_if(side, each.__eq__) & care]
             return "; ".join(each.remedy or "" for each in enough[:1] or unknowns)
-        silent = [each for each in PLATFORMS if universe.platforms[each] & mask]
-        lines = ", ".join(f'{each} = "none"' for each in silent)
-        titles = " and ".join(TITLES[each] for each in silent)
-        return f"it depends on {titles}; add a range or {lines} to [support]"
+        return self._project.ask_about(mask, self._path)
 
     def _witnesses(self, arm: Arm, skipped: Condition) -> str:
         universe = self._universe

@@ -42,6 +42,8 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     hunks: list[Judgement]
     not_code: list[str]
     """Changed files that no build reads."""
+    outside: list[str] = []
+    """Changed files that are not under the path that was asked about."""
     dropped: list[str]
     """What the base supported and the head does not."""
     uncovered: list[str]
@@ -50,8 +52,14 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> Exit:
-        ran = [self.run.exit_code] if self.run else []
-        return worst([Exit.OK, *ran, *(_CODES[each.verdict] for each in self.hunks)])
+        # Cells that pass say nothing about a removal, so they cannot stand in for a comparison.
+        proof = worst(_CODES[hunk.verdict] for hunk in self.hunks)
+        return worst([proof, self.run.exit_code]) if self.run else proof
+
+    @property
+    def is_worth_building(self) -> bool:
+        """Not if the answer is known already: nothing was compared, or something has changed."""
+        return bool(self.hunks) and self.exit_code != Exit.BAD
 
     def concluded(self, run: Run | None) -> "Verification":
         result = msgspec.structs.replace(self, run=run)
@@ -85,6 +93,7 @@ def verify(project: Project, config: Config, revision: str, cells: Sequence[Cell
         base=base,
         hunks=hunks,
         not_code=not_code,
+        outside=[path for path in paths if not project.is_in_scope(path)],
         dropped=list(_releases(universe, _dropped(project, config, base))),
         uncovered=list(_releases(universe, uncovered & universe.promised)),
     )

@@ -123,7 +123,7 @@ def verify(
     from workbench.branches import summaries
     from workbench.branches.tree import repository_top
     from workbench.branches.verify import verify as verify_project
-    from workbench.matrix.cells import check_supported, expand, select
+    from workbench.matrix.cells import check_supported, expand, on_device, select
     from workbench.reports.data import to_json
     from workbench.reports.output import add_to_step_summary, write_document
 
@@ -131,8 +131,9 @@ def verify(
     cells = expand(loaded)
     check_supported(cells, project.universe.support)
     cells = [] if proof_only else select(cells, cell) if cell else cells
+    cells = on_device(cells, device)
     result, run = verify_project(project, loaded, base, cells), None
-    if cells and result.exit_code != Exit.BAD:
+    if cells and result.is_worth_building:
         from workbench.cli.progress import CellProgress
         from workbench.execution.schedule import run_cells
 

@@ -11,6 +11,7 @@ from workbench.branches.derived import Derived
 from workbench.branches.project import TOOLKIT, Project
 from workbench.branches.proof.change import Difference, FileChange, Judgement
 from workbench.branches.proof.inputs import CannotJudge, Dependencies, Inputs, Version
+from workbench.branches.proof.operands import find_open_operands
 from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeeded
 from workbench.branches.proof.trials import IMITATED, Trial, Trials
 from workbench.branches.source import LITERAL, Directive, may_use, tokenize
@@ -51,6 +52,7 @@ class _Proof:
         self._versions = (base, head)
         self._dependencies = Dependencies(self._versions, derived)
         self._groups = self._find_groups()
+        self._operands = find_open_operands(self._dependencies)
 
     def run(self) -> list[Judgement]:
         """A macro is varied only once the preprocessor has asked for its value."""
@@ -66,7 +68,7 @@ class _Proof:
 
     def _attempt(self, idle: set[str]) -> list[Judgement]:
         names = {name for each in self._groups for name in each.names}
-        maker, unique = Trials(self._dependencies, self._groups, idle), dict[object, Trial]()
+        maker, unique = Trials(self._dependencies, self._operands, self._groups, idle), dict[object, Trial]()
         for trial in (trial for each in self._groups for trial in maker.varying(each)):
             unique.setdefault((trial.macros, bool(trial.doubt)), trial)
         trials = sorted(unique.values(), key=lambda each: bool(each.doubt))
@@ -74,7 +76,8 @@ class _Proof:
             return self._change.judged([], "no supported configuration compiles this file")
         with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
             sides = [
-                Preprocessor(self._dependencies, side, names, Path(folder, str(side))) for side in (0, 1)
+                Preprocessor(self._dependencies, self._operands, side, names, Path(folder, str(side)))
+                for side in (0, 1)
             ]
             distinct: dict[tuple[str, ...], Trial] = {}
             for trial, *arms in zip(trials, *(each.arms(trials) for each in sides), strict=True):

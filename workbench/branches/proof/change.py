@@ -11,8 +11,8 @@ import msgspec
 
 from workbench.branches.prune import compare
 from workbench.branches.source import NEWLINE
-from workbench.branches.tree import git
-from workbench.errors import UsageError
+from workbench.errors import Unavailable, UsageError
+from workbench.files import run_git
 
 Outcome = Literal["equivalent", "changed", "unjudged"]
 
@@ -73,26 +73,31 @@ class FileChange:
 
 def find_base(root: Path, revision: str) -> str:
     """Where the current branch left that revision, as a pull request shows it."""
-    if git(root, "rev-parse", "--git-dir") is None:
+    if run_git(root, "rev-parse", "--git-dir").returncode:
         raise UsageError(f"{root} is not in a git repository, so there is no base to compare with.")
-    commit = git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    if commit is None:
+    named = run_git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    if named.returncode:
         raise UsageError(f"--base {revision}: git has no such commit. In a shallow clone, fetch it first.")
-    return (git(root, "merge-base", commit.decode().strip(), "HEAD") or commit).decode().strip()
+    commit = named.stdout.decode().strip()
+    return run_git(root, "merge-base", commit, "HEAD").stdout.decode().strip() or commit
 
 
 def changed_paths(root: Path, base: str) -> tuple[list[str], list[str]]:
     """The tracked files that differ, and the untracked ones."""
-    tracked = git(root, "diff", "--name-only", "--no-renames", "--relative", "-z", base, "--")
-    if tracked is None:
+    options = ("--name-only", "--no-renames", "--relative", "--ignore-submodules=untracked", "-z")
+    tracked = run_git(root, "diff", *options, base, "--")
+    untracked = run_git(root, "ls-files", "--others", "--exclude-standard", "-z")
+    if tracked.returncode or untracked.returncode:
         raise UsageError(f"git cannot compare {root} with {base}; see what `git diff {base}` says.")
-    untracked = git(root, "ls-files", "--others", "--exclude-standard", "-z") or b""
-    return os.fsdecode(tracked).split("\0")[:-1], os.fsdecode(untracked).split("\0")[:-1]
+    return os.fsdecode(tracked.stdout).split("\0")[:-1], os.fsdecode(untracked.stdout).split("\0")[:-1]
 
 
 def text_at(root: Path, base: str, path: str) -> str:
     """Empty if the file did not exist."""
-    return (git(root, "cat-file", "blob", f"{base}:./{path}") or b"").decode("latin-1")
+    blob = run_git(root, "cat-file", "blob", f"{base}:./{path}")
+    if blob.returncode and b" blob " in run_git(root, "ls-tree", base, "--", path).stdout:
+        raise Unavailable(f"git cannot read {path} at {base[:10]}. In a partial clone, fetch it first.")
+    return blob.stdout.decode("latin-1")
 
 
 def read_change(path: str, before: str, after: str) -> FileChange:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, product
+from typing import Literal
 
 from workbench.branches.derived import Derived
 from workbench.branches.includes import Target, may_override, spelling
@@ -149,15 +150,20 @@ class Inputs:
     """Those that take part in arithmetic, so that any of the numbers may matter to them."""
     thresholds: dict[str, list[int]] = field(default_factory=dict)
     """The numbers with which each is plainly compared."""
+    tested_for_truth: set[str] = field(default_factory=set)
     probed: set[str] = field(default_factory=set)
     """Those that `defined` asks about."""
     numbers: list[int] = field(default_factory=list)
     """In order of appearance."""
 
     def numbers_for(self, *names: str) -> list[int]:
+        """The numbers near which a condition on these macros may change its answer."""
+        numbers = [number for name in names for number in self.thresholds.get(name, ())]
+        if numbers and self.tested_for_truth.intersection(names):
+            numbers.append(0)
         if self.measured.intersection(names):
-            return self.numbers
-        return [each for name in names for each in self.thresholds.get(name, ())]
+            return [*self.numbers, *numbers]
+        return numbers
 
 
 class Dependencies:
@@ -169,7 +175,10 @@ class Dependencies:
         """For each version, the directives that matter in each file."""
         self.templates: dict[str, str] = {}
         """For each stand-in for what the build puts into a template, the macro."""
-        self._bodies: dict[str, set[str]] = {}
+        self.pasted: set[str] = set()
+        """The names that `##` may form."""
+        self._bodies: dict[str, list[list[str]]] = {}
+        self._changes: dict[tuple[int, str, str], set[Directive]] = {}
         self._direct: dict[str, list[list[str]]] = {}
 
     def of(self, conditions: Iterable[str]) -> Inputs:
@@ -182,7 +191,9 @@ class Dependencies:
                 if tuple(tokens) not in seen:
                     seen.add(tuple(tokens))
                     waiting += [each for name in self._note(tokens, inputs) for each in self._sources(name)]
-            waiting = [[name] for name in self._pasted(seen) - inputs.names if (name,) not in seen]
+            pasted = self._pasted(seen)
+            self.pasted |= pasted
+            waiting = [[name] for name in pasted - inputs.names if (name,) not in seen]
         self._spread_measuring(inputs)
         return inputs
 
@@ -196,12 +207,22 @@ class Dependencies:
         self.directives[side].setdefault(path, set()).update(parts, [] if directive.chain else [directive])
         return [each.condition for each in parts if each.condition]
 
+    def bodies_of(self, name: str) -> list[list[str]]:
+        """What a macro may expand to, in either version."""
+        return self._bodies.get(name, [])
+
+    def changes_before(self, side: int, path: str, place: Directive, names: set[str]) -> int:
+        """How many directives above this one may change one of these macros."""
+        changes = {directive for name in names for directive in self._changes.get((side, path, name), ())}
+        return sum(directive.hash < place.hash for directive in changes)
+
     def _spread_measuring(self, inputs: Inputs) -> None:
         """What a measured macro or call expands to is measured too."""
         waiting = [*inputs.measured, *inputs.thresholds]
         while waiting:
             name = waiting.pop()
-            new = {*self._bodies.get(name, ()), *self.calls.get(name, ())} & inputs.compared - inputs.measured
+            words = set(self.calls.get(name, ())).union(*self.bodies_of(name))
+            new = words & inputs.compared - inputs.measured
             inputs.measured |= new
             waiting += new
 
@@ -224,11 +245,8 @@ class Dependencies:
         ]
         inputs.numbers += numbers
         new = []
-        padded = ["", "", *tokens, ""]
-        for index, token in enumerate(tokens):
-            if not IDENTIFIER.fullmatch(token) or token in _KEYWORDS or "##" in padded[index + 1 : index + 4]:
-                continue
-            if padded[index + 1] == "defined" or padded[index : index + 2] == ["defined", "("]:
+        for index, token in _macros_in(tokens):
+            if _is_probed(tokens, index):
                 inputs.probed.add(token)
             else:
                 inputs.compared.add(token)
@@ -236,6 +254,8 @@ class Dependencies:
                     inputs.thresholds.setdefault(token, []).append(threshold)
                 elif _is_measured(tokens, index):
                     inputs.measured.add(token)
+                else:
+                    inputs.tested_for_truth.add(token)
             if token not in inputs.names:
                 inputs.names.add(token)
                 new.append(token)
@@ -248,7 +268,7 @@ class Dependencies:
         found = self._direct[name] = [
             _free(each) for each in self.versions[1].project.definitions.get(name, ())
         ]
-        bodies = self._bodies[name] = {token for each in found for token in each}
+        bodies = self._bodies[name] = list(found)
         for side, version in enumerate(self.versions):
             if name not in NAMES:
                 version.require_history(name)
@@ -256,11 +276,12 @@ class Dependencies:
                 found += [["defined", each] for each in choices]
                 if directive is None:
                     continue
+                self._changes.setdefault((side, path, name), set()).add(directive)
                 found += [each for test in self.need(side, path, directive) for each in self._condition(test)]
                 if "def" in directive.keyword:
                     body = self._body(version, path, directive)
                     found += body
-                    bodies.update(*body)
+                    bodies += body
         return found
 
     def _body(self, version: Version, path: str, directive: Directive) -> list[list[str]]:
@@ -287,12 +308,38 @@ class Dependencies:
         return known | {a + b for a, b in product(prefixes, arguments) if not b.isdigit()}
 
 
+def value_uses(tokens: list[str]) -> Iterator[tuple[str, Literal["truth", "threshold", "arithmetic"]]]:
+    """Each macro whose value these tokens use, and what they do with it."""
+    for index, name in _macros_in(tokens):
+        if _is_probed(tokens, index):
+            continue
+        if _threshold(tokens, index) is not None:
+            yield name, "threshold"
+        elif _is_measured(tokens, index):
+            yield name, "arithmetic"
+        else:
+            yield name, "truth"
+
+
+def _macros_in(tokens: list[str]) -> Iterator[tuple[int, str]]:
+    """A word next to `##` is only a part of a name."""
+    for index, token in enumerate(tokens):
+        is_pasted = "##" in tokens[max(index - 1, 0) : index + 2]
+        if IDENTIFIER.fullmatch(token) and token not in _KEYWORDS and not is_pasted:
+            yield index, token
+
+
+def _is_probed(tokens: list[str], index: int) -> bool:
+    before = tokens[max(index - 2, 0) : index]
+    return before[-1:] == ["defined"] or before == ["defined", "("]
+
+
 def _threshold(tokens: list[str], index: int) -> int | None:
     """The number, if this token stands in a whole operand like `NAME < 5`."""
     before, _, relation, number, after = ["", *tokens, "", "", ""][index : index + 5]
     whole = {before, after} <= {"", "(", ")", "&&", "||", "?", ":"}
-    plain = relation in ("<", "<=", ">", ">=", "==", "!=") and re.fullmatch(r"0|[1-9]\d{0,18}", number)
-    return int(number) if whole and plain else None
+    plain = relation in ("<", "<=", ">", ">=", "==", "!=") and re.fullmatch(r"(0|[1-9]\d{0,17})L?", number)
+    return int(number.removesuffix("L")) if whole and plain else None
 
 
 def _is_measured(tokens: list[str], index: int) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from workbench.branches.findings import Edit, apply_edits
 from workbench.branches.includes import Target
 from workbench.branches.proof.inputs import CannotJudge, Dependencies, split_calls, stand_in
+from workbench.branches.proof.operands import OpenOperands
 from workbench.branches.proof.trials import PROVIDED, Trial
 from workbench.branches.source import BOM, Definition, Directive, tokenize
 from workbench.branches.vendors import MACROS
@@ -39,7 +40,10 @@ def find_preprocessor() -> str:
 class Preprocessor:
     """Headers are cut down to the directives that matter; vendors' headers only define their versions."""
 
-    def __init__(self, dependencies: Dependencies, side: int, names: set[str], folder: Path) -> None:
+    def __init__(
+        self, dependencies: Dependencies, operands: OpenOperands, side: int, names: set[str], folder: Path
+    ) -> None:
+        self._operands = operands
         self._version = dependencies.versions[side]
         self._needed = dependencies.directives[side]
         self._names, self._folder = names, folder
@@ -103,17 +107,29 @@ class Preprocessor:
         return f"#undef {name}\n#define {directive.argument}\n#define {_KNOWN}{name}\n"
 
     def _conditional(self, directive: Directive) -> str:
-        """A call is made if its macro has a definition, and is otherwise an unknown of its own."""
         if not directive.condition:
             return f"#{directive.keyword}\n"
-        before = ""
-        for each in directive.chain if directive is directive.chain[0] else ():
-            for name, call in split_calls(each.condition)[1].items():
-                before += f"#undef {name}_\n#ifdef {_KNOWN}{call[0]}\n#define {name}_ {' '.join(call)}\n"
-                before += f"#else\n#define {name}_ {name}\n#endif\n"
+        condition = self._rewritten(directive)[1]
+        if directive is not directive.chain[0]:
+            return f"#elif {condition}\n"
+        # Nothing can be defined between the arms, so the helpers of all arms come first.
+        helpers = "".join(self._rewritten(part)[0] for part in directive.chain)
+        return f"{helpers}#if {condition}\n"
+
+    def _rewritten(self, directive: Directive) -> tuple[str, str]:
+        """The definitions of some helper macros, and the condition in terms of them."""
         tokens, calls = split_calls(directive.condition)
-        condition = " ".join(each + "_" * (each in calls) for each in tokens)
-        return f"{before}#{'if' if directive is directive.chain[0] else 'elif'} {condition}\n"
+        helpers = ""
+        # A call is made if its macro has a definition, and is otherwise an unknown of its own.
+        for name, call in calls.items():
+            helpers += _define_either(f"{name}_", _KNOWN + call[0], " ".join(call), name)
+        tokens = [f"{token}_" if token in calls else token for token in tokens]
+        # An open operand is evaluated as it is written, unless the trial forces it.
+        for operand in reversed(self._operands.get(directive, ())):
+            switch, place = operand.switch, slice(operand.start, operand.stop)
+            helpers += _define_either(f"{switch}_", switch, switch, " ".join(tokens[place]))
+            tokens[place] = [f"{switch}_"]
+        return helpers, " ".join(tokens)
 
     def _include(self, target: Target) -> str:
         provided = (
@@ -191,6 +207,13 @@ class Preprocessor:
             else:
                 text += f"#define {name}({','.join(parameters)}) {' '.join(body)}\n#define {_KNOWN}{name}\n"
         return text
+
+
+def _define_either(name: str, test: str, if_defined: str, otherwise: str) -> str:
+    return (
+        f"#undef {name}\n#ifdef {test}\n#define {name} {if_defined}\n"
+        f"#else\n#define {name} {otherwise}\n#endif\n"
+    )
 
 
 def _as_tokens(directive: Directive) -> str:

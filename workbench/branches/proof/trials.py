@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple, TypeVar
 
-from workbench.branches.configurations import TITLES, Span, lowest
+from workbench.branches.configurations import Span, lowest
 from workbench.branches.derived import LOOKS_LIKE_A_VERSION
 from workbench.branches.project import TOOLKIT
 from workbench.branches.proof.inputs import CannotJudge, Dependencies, Inputs
+from workbench.branches.proof.operands import OpenOperand, OpenOperands
 from workbench.branches.source import Definition
 from workbench.branches.vendors import MACROS, NAMES
 
@@ -31,6 +32,8 @@ class _Choice(NamedTuple):
     macros: tuple[tuple[str, Definition], ...] = ()
     note: str = ""
     doubt: str | None = None
+    guessed: frozenset[str] = frozenset()
+    """The macros that could have had any value, and were given one."""
 
 
 def _number(value: int | str) -> Definition:
@@ -42,7 +45,9 @@ def _invalid(name: str) -> Definition:
 
 
 class Trials:
-    def __init__(self, dependencies: Dependencies, groups: list[Inputs], idle: set[str]) -> None:
+    def __init__(
+        self, dependencies: Dependencies, operands: OpenOperands, groups: list[Inputs], idle: set[str]
+    ) -> None:
         """Every trial sets the inputs of all groups. An `idle` one gets a value that no condition accepts."""
         names = {name for each in groups for name in each.names}
         self._probed = {name for each in groups for name in each.probed}
@@ -53,14 +58,13 @@ class Trials:
         rest = sorted(each for each in names.difference(self._configured) if not each.startswith(TOOLKIT))
         self._presence = {each: self._project.presence(each, self._path) for each in rest if each in NAMES}
         self._free = [each for each in rest if each not in NAMES]
+        self._operands = {operand.switch: operand for found in operands.values() for operand in found}
         self._count = 0
 
     def varying(self, inputs: Inputs) -> Iterator[Trial]:
         """All combinations of these inputs."""
         project, universe = self._project, self._project.universe
-        everywhere = {
-            each: self._unknown(each, inputs)[: None if each in inputs.names else 1] for each in self._free
-        }
+        operands = [operand for operand in self._operands.values() if operand.names <= inputs.names]
         for mask in self._classes(inputs):
             bit = lowest(mask & universe.listed or mask)
             configuration = universe.example(bit)
@@ -70,20 +74,45 @@ class Trials:
                 for definition, own in project.definitions[name].items()
                 if own & bit
             ]
-            options = [
-                each if self._allowing(name) & bit else [_Choice()] for name, each in everywhere.items()
-            ]
+            options = [self._possible_in(bit, name, inputs) for name in self._free]
             doubt = None
             if bit & universe.unmentioned:
-                platform = configuration.toolkit.platform
-                doubt = f'[support] does not mention {TITLES[platform]}; add a range or {platform} = "none"'
+                doubt = project.ask_about(bit, self._path)
             for choices in self._product([list(self._toolkits(bit, inputs)), *options]):
                 notes = ", ".join(each.note for each in choices if each.note)
-                yield Trial(
+                trial = Trial(
                     (*fixed, *(macro for each in choices for macro in each.macros)),
                     f"{configuration} with {notes}" if notes else str(configuration),
                     doubt or next((each.doubt for each in choices if each.doubt), None),
                 )
+                yield trial
+                guessed = {name for choice in choices for name in choice.guessed}
+                yield from self._forced(
+                    trial, [operand for operand in operands if operand.unknowns & guessed]
+                )
+
+    def _forced(self, trial: Trial, operands: list[OpenOperand]) -> Iterator[Trial]:
+        """The same trial with each outcome of the operands that compute with a guessed value."""
+        if not operands:
+            return
+        texts = " and ".join(f"`{operand.text[:80]}`" for operand in operands)
+        doubt = f"that rests on {texts}, which the values that were tried do not settle"
+        self._count += 1
+        for outcomes in self._product([(1, 0)] * len(operands)):
+            switches = [
+                (operand.switch, _number(outcome))
+                for operand, outcome in zip(operands, outcomes, strict=True)
+            ]
+            yield Trial((*trial.macros, *switches), trial.configuration, trial.doubt or doubt)
+
+    def _possible_in(self, bit: int, name: str, inputs: Inputs) -> list[_Choice]:
+        """What an unknown macro may be in one configuration. It is varied only if these inputs hold it."""
+        if not self._allowing(name) & bit:
+            return [_Choice()]
+        choices = self._unknown(name, inputs)
+        if self._project.requiring(name) & bit:
+            choices = [choice for choice in choices if choice.macros] or choices
+        return choices if name in inputs.names else choices[:1]
 
     def _allowing(self, name: str) -> int:
         return self._project.allowing(self._dependencies.templates.get(name, name))
@@ -134,9 +163,11 @@ class Trials:
         if name in self._idle:
             return [_invalid(name)]
         varies = name in inputs.names or TOOLKIT + name in inputs.names
-        return list(
-            map(_number, _samples(span, inputs.numbers_for(name, TOOLKIT + name))[: None if varies else 1])
-        )
+        numbers = inputs.numbers_for(name, TOOLKIT + name)
+        samples = _samples(span, numbers)
+        if inputs.measured & {name, TOOLKIT + name}:
+            samples = sorted({*samples, *_composed(span, numbers)})
+        return [_number(value) for value in (samples if varies else samples[:1])]
 
     def _with_headers(
         self, values: dict[str, Definition], bit: int, absent: list[str], doubt: str | None, inputs: Inputs
@@ -162,7 +193,8 @@ class Trials:
                 "the project defines that macro itself; `only` in [branches] says where" if extra else None
             )
             note = ", ".join([each.note for each in own if each.note] or notes)
-            yield _Choice((*macros, *extra), note, doubt or remedy)
+            guessed = frozenset(name for choice in own for name in choice.guessed)
+            yield _Choice((*macros, *extra), note, doubt or remedy, guessed)
 
     def _unknown(self, name: str, inputs: Inputs, key: str = "") -> list[_Choice]:
         dependencies = self._dependencies
@@ -182,8 +214,25 @@ class Trials:
         doubt = None
         if name not in NAMES and LOOKS_LIKE_A_VERSION.search(call[0] if call else name):
             doubt = f"the value of {shown} is not known; `define` in [branches] can give it"
-        chosen = [_Choice(((name, _number(each)),), f"{shown}={each}", doubt) for each in sorted(values)]
+        chosen = [
+            _Choice(((name, _number(each)),), f"{shown}={each}", doubt, frozenset([name]))
+            for each in sorted(values)
+        ]
         return [_Choice(doubt=doubt), *chosen]
+
+
+def _composed(span: Span, numbers: list[int]) -> set[int]:
+    """The values in the span whose digits spell these numbers, for tests like `VERSION / 1000 == 17`."""
+    if span.low == span.high:
+        return set()
+    leading = {number * 10**digits for number in numbers for digits in range(1, 8)}
+    trailing = {0, *numbers, *(number * 10 for number in numbers)}
+    # Far beyond the span's start, no value is a release that anyone could have had in mind.
+    last = min(span.high, 3 * span.low)
+    starts = {span.low, *(start for start in leading if span.low <= start <= last)}
+    return {
+        start + rest for start in starts for rest in trailing if rest * 10 < start and start + rest <= last
+    }
 
 
 def _samples(span: Span, numbers: list[int]) -> list[int]:

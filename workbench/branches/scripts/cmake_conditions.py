@@ -61,6 +61,16 @@ _WORD = re.compile(r'[()]|"(?:[^"\\]|\\.)*"|[^\s()]+')
 _CONNECTIVES = {"(": "(", ")": ")", "NOT": "!", "AND": "&&", "OR": "||"}
 
 
+def sure_to_have_run(earlier: list[Statement], command: Statement) -> list[Statement]:
+    """The commands that are sure to have run after one more, of those that may set a version."""
+    # What the body of a function or a loop finds is not found outside it.
+    if re.match(r"(?i)end(function|macro|block|foreach|while)\b", command.code):
+        return []
+    if re.match(r"(?i)find_package|enable_language|project", command.code):
+        return [*earlier, command]
+    return earlier
+
+
 def is_set(variable: str, earlier: list[Statement]) -> bool:
     """`earlier` are the commands that are sure to have run."""
     return any(re.match(VARIABLES[variable].setter, each.code) for each in earlier)

@@ -19,6 +19,7 @@ from workbench.branches.expression import (
 )
 from workbench.branches.logic import Condition, TooHard
 from workbench.branches.project import Project
+from workbench.branches.scripts.python_names import PythonNames
 from workbench.branches.verdicts import Test
 from workbench.matrix.schema import Platform
 
@@ -33,7 +34,6 @@ _CUDA, _HIP = r"torch\.version\.cuda", r"torch\.version\.hip"
 _NUMBERS = (
     rf"tuple\((map\(int, {_CUDA}\.split\('\.'\)(\[:2\])?\)|\(int\(\w\) for \w in {_CUDA}\.split\('\.'\)\))\)"
 )
-_PARSE = r"(\w+\.)*(parse|Version|LooseVersion|TorchVersion)"
 _ON_ROCM = re.compile(rf"(\w+\.)*_?runtime\.(is_hip|_is_hip_environment)|{_HIP}( is not None)?")
 # What each spelling stands for: a macro for each platform, and whether it is 0 on the others.
 _INTEGERS: list[tuple[str, dict[Platform, str], bool]] = [
@@ -44,14 +44,12 @@ _INTEGERS: list[tuple[str, dict[Platform, str], bool]] = [
     ("CUPY_HIP_VERSION", {"rocm": "HIP_VERSION"}, True),
     (rf"int\({_CUDA}\.split\('\.'\)\[0\]\)", {"cuda": "CUDA_RELEASE_MAJOR"}, False),
 ]
-# Likewise for what is compared with a major and a minor number, and how the other side must be written.
-_PAIRS: list[tuple[str, str, bool, str]] = [
-    (r"(\w+\.)*_get_torch_cuda_version\(\)", "cuda", True, r"\((\d+), (\d)\)"),
-    (r"(\w+\.)*_get_torch_rocm_version\(\)", "rocm", True, r"\((\d+), (\d+)\)"),
-    (_NUMBERS, "cuda", False, r"\((\d+), (\d)\)"),
-    (rf"{_PARSE}\({_CUDA}\)", "cuda", False, rf"(?:{_PARSE}\()?'(\d+)\.(\d)'\)?"),
-    (rf"float\({_CUDA}\)", "cuda", False, r"(\d+)(?:\.(\d))?"),
-]
+_TORCH_CUDA_PAIR = re.compile(r"(\w+\.)*_get_torch_cuda_version\(\)")
+_TORCH_ROCM_TUPLE = re.compile(r"(\w+\.)*_get_torch_rocm_version\(\)")
+_PARSED_CUDA = re.compile(rf"([\w.]+)\({_CUDA}\)")
+# A minor number of two digits is none of CUDA's.
+_TUPLE = re.compile(r"\(\d+,( \d(, \d+)*)?\)")
+_TEXT = r"'\d+(?:\.\d(?:\.\d+)*)?'"
 
 
 def parse_python(code: str) -> ast.Module | None:
@@ -83,12 +81,14 @@ class PythonCondition:
         evaluator: Evaluator,
         place: str,
         aliases: Mapping[str, str],
+        names: PythonNames,
         doubt: str | None,
     ) -> None:
         self.is_plain = True
         """Nothing else is lost with it: it calls nothing unknown, and leaves no variable unused."""
         self._project, self._evaluator, self._logic = project, evaluator, evaluator.logic
         self._place, self._aliases, self._doubt = place, aliases, doubt
+        self._names = names
         self._suspicion: str | None = None
         self._gaps: list[tuple[Condition, str]] = []
 
@@ -161,25 +161,36 @@ class PythonCondition:
                 self._suspicion = 'it compares versions as text, in which "9.2" comes after "11.0"'
             if literal.isdecimal() and (variable := self._integer(version)):
                 return Operation(relation, (variable, Number(int(literal)))[::order])
-            for pattern, platform, zero_elsewhere, form in _PAIRS:
-                if not re.fullmatch(pattern, version) or not (found := re.fullmatch(form, literal)):
-                    continue
-                major, minor = (int(each or 0) for each in found.groups()[-2:])
-                if platform == "cuda":
-                    variable, number = (
-                        self._variable({"cuda": "CUDA_VERSION"}, zero_elsewhere),
-                        major * 1000 + minor * 10,
-                    )
-                # ROCm's tuple has a third number, so it never equals a pair.
-                elif relation in (("<", ">=") if order == 1 else (">", "<=")):
-                    variable, number = (
-                        self._variable({"rocm": "TORCH_HIP_VERSION"}, True),
-                        major * 100 + minor,
-                    )
-                else:
-                    return None
-                return Operation(relation, (variable, Number(number))[::order])
+            if threshold := self._cuda_threshold(version, literal):
+                is_zero_elsewhere = bool(_TORCH_CUDA_PAIR.fullmatch(version))
+                variable = self._variable({"cuda": "CUDA_VERSION"}, is_zero_elsewhere)
+                return Operation(relation, (variable, Number(threshold))[::order])
+            pair = re.fullmatch(r"\((\d+), (\d+)\)", literal)
+            # ROCm's tuple has a third number, so it never equals a pair.
+            is_clear = relation in (("<", ">=") if order == 1 else (">", "<="))
+            if pair and is_clear and _TORCH_ROCM_TUPLE.fullmatch(version):
+                variable = self._variable({"rocm": "TORCH_HIP_VERSION"}, True)
+                return Operation(relation, (variable, Number(int(pair[1]) * 100 + int(pair[2])))[::order])
         return None
+
+    def _cuda_threshold(self, version: str, literal: str) -> int | None:
+        """If this compares PyTorch's CUDA version with a constant, the constant on `CUDA_VERSION`'s scale."""
+        if _TORCH_CUDA_PAIR.fullmatch(version) or re.fullmatch(_NUMBERS, version):
+            return _on_cudas_scale(literal, pads_with_zeros=False) if _TUPLE.fullmatch(literal) else None
+        parsed = _PARSED_CUDA.fullmatch(version)
+        if not parsed:
+            return None
+        if parsed[1] == "float":
+            is_number = re.fullmatch(r"\d+(\.\d)?", literal)
+            return _on_cudas_scale(literal, pads_with_zeros=True) if is_number else None
+        kind = self._names.version_class(parsed[1])
+        if call := re.fullmatch(rf"([\w.]+)\(({_TEXT})\)", literal):
+            is_comparable, literal = self._names.version_class(call[1]) == kind, call[2]
+        else:
+            is_comparable = kind != "Version" and bool(re.fullmatch(_TEXT, literal))
+        if kind is None or not is_comparable:
+            return None
+        return _on_cudas_scale(literal, pads_with_zeros=kind != "LooseVersion")
 
     def _integer(self, spelling: str) -> Variable | None:
         for pattern, macros, zero_elsewhere in _INTEGERS:
@@ -204,6 +215,19 @@ class PythonCondition:
         return Variable(
             name, (*state, (rest, None if zero_elsewhere else Opaque(f"{name} at {self._place}")))
         )
+
+
+def _on_cudas_scale(literal: str, pads_with_zeros: bool) -> int:
+    """PyTorch's version has two parts. A constant that no such version equals falls between two releases.
+
+    Unless zeros are added to the shorter side, 11 < 11.0 < 11.0.0.
+    """
+    major, *rest = map(int, re.findall(r"\d+", literal))
+    if not rest:
+        return major * 1000 if pads_with_zeros else major * 1000 - 1
+    minor, *patch = rest
+    is_above = any(patch) if pads_with_zeros else bool(patch)
+    return major * 1000 + minor * 10 + (1 if is_above else 0)
 
 
 def _joined(operator: str, operands: list[Expression]) -> Expression:

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 import msgspec
 
+from workbench.branches import minimum_checks
 from workbench.branches.doubts import doubt_about
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
@@ -23,10 +24,9 @@ from workbench.branches.scripts.outline import (
     outline_python,
     statements_in,
 )
+from workbench.branches.scripts.python_names import PythonNames
 from workbench.branches.source import BOM, IDENTIFIER, split_lines
 from workbench.branches.verdicts import Arm, Guard, Judge, survivors
-
-_COMPLAINS = re.compile(r"raise\b|(?i:message)\s*\(\s*(FATAL_ERROR|SEND_ERROR)\b")
 
 
 @dataclass
@@ -40,10 +40,13 @@ class _Found:
 
 
 class _ScriptFindings:
-    def __init__(self, project: Project, evaluator: Evaluator, path: str, text: str) -> None:
+    def __init__(
+        self, project: Project, evaluator: Evaluator, path: str, text: str, outline: list[Item]
+    ) -> None:
         self.path, self.text = path, text
+        self._outline = outline
         self._project, self._evaluator = project, evaluator
-        self._judge = Judge(evaluator.logic, project.universe, path, project.compiled_in(path))
+        self._judge = Judge(evaluator.logic, project, path)
         self._found: list[_Found] = []
         self._lines = split_lines(text.removeprefix(BOM))
         self._starts = [0, *accumulate(map(len, self._lines), initial=len(BOM) * text.startswith(BOM))]
@@ -62,7 +65,7 @@ class _ScriptFindings:
         for found in self._found:
             if not (kept := survivors(found.arms)):
                 continue
-            if obstacle := found.obstacle or self._obstacle(found, kept):
+            if obstacle := self._obstacle(found, kept):
                 what = f"a branch here is dead, but {obstacle}"
                 pruning.chores.append(Chore(self.path, found.arms[0].line, what))
             elif isinstance(found.item, Conditional):
@@ -100,12 +103,15 @@ class _ScriptFindings:
         return line
 
     def _obstacle(self, found: _Found, kept: list[Arm]) -> str | None:
+        """Why a person must remove the dead arms, if that is so."""
         if not isinstance(found.item, Conditional):
-            return None
+            return found.obstacle
+        if self._checks_the_minimum(found.item, found.arms, found.siblings):
+            return minimum_checks.ADVICE
+        if found.obstacle:
+            return found.obstacle
         pairs = list(zip(found.item.heads, found.arms, strict=False))
         lost = statements_in([item for head, arm in pairs if arm.legacy for item in head.body])
-        if not kept[0].body and any(_COMPLAINS.match(each.code) for each in lost):
-            return "it enforces the minimum version; raise it to the new minimum"
         if any(re.search(r"\b(yield|global|nonlocal)\b", each.code) for each in lost):
             return "removing it may change what kind of function this is, or what its names mean"
         if len(kept) == 1 and any(each.spans_lines_in_a_string for each in statements_in([found.item])):
@@ -114,6 +120,14 @@ class _ScriptFindings:
         if not kept[0].body and not rest and found.item.heads[0].indent and not found.item.closing:
             return "the block around it would be empty"
         return None
+
+    def _checks_the_minimum(self, conditional: Conditional, arms: list[Arm], siblings: list[Item]) -> bool:
+        for head, arm in zip(conditional.heads, arms, strict=False):
+            if arm.legacy and minimum_checks.script_arm_refuses(head.body):
+                return True
+            if minimum_checks.sets_what_is_checked(head.body, self._outline):
+                return True
+        return minimum_checks.returns_before_a_refusal(conditional, siblings)
 
     def _rewrite(self, conditional: Conditional, arms: list[Arm], kept: list[Arm]) -> Edit:
         first, closing = conditional.heads[0], conditional.closing
@@ -146,10 +160,11 @@ class _ScriptFindings:
 
 class PythonFindings(_ScriptFindings):
     def __init__(self, project: Project, evaluator: Evaluator, path: str, text: str) -> None:
-        super().__init__(project, evaluator, path, text)
         items = outline_python(text)
+        super().__init__(project, evaluator, path, text, items)
         self._statements = statements_in(items)
         self._aliases = self._find_aliases()
+        self._names = PythonNames(items)
         self._doubt = doubt_about(project.tree, path)
         self._visit(items, evaluator.logic.true)
 
@@ -196,7 +211,9 @@ class PythonFindings(_ScriptFindings):
 
     def _condition(self, line: int) -> python.PythonCondition:
         place = f"{self.path}:{line}"
-        return python.PythonCondition(self._project, self._evaluator, place, self._aliases, self._doubt)
+        return python.PythonCondition(
+            self._project, self._evaluator, place, self._aliases, self._names, self._doubt
+        )
 
     def _visit(self, items: list[Item], reached: Condition) -> None:
         for item in items:
@@ -249,16 +266,14 @@ class PythonFindings(_ScriptFindings):
 
 class CMakeFindings(_ScriptFindings):
     def __init__(self, project: Project, evaluator: Evaluator, path: str, text: str) -> None:
-        super().__init__(project, evaluator, path, text)
-        self._visit(outline_cmake(text), [])
+        super().__init__(project, evaluator, path, text, outline_cmake(text))
+        self._visit(self._outline, [])
 
     def _visit(self, items: list[Item], earlier: list[Statement]) -> None:
         earlier = list(earlier)
         for item in items:
             if isinstance(item, Statement):
-                # What a function's body finds is not found outside it.
-                ends_scope = re.match(r"(?i)end(function|macro|block|foreach|while)\b", item.code)
-                earlier = [] if ends_scope else [*earlier, item]
+                earlier = cmake.sure_to_have_run(earlier, item)
                 continue
             if any(cmake.COMPARES_A_VERSION.search(head.condition) for head in item.heads):
                 self._visit_conditional(item, items, earlier)

@@ -1,0 +1,96 @@
+"""Conditions that compute with a macro whose value is not known. GCC shows that each change matters."""
+
+import subprocess
+
+import pytest
+
+from workbench.errors import Exit
+
+CUDA = "#include <cuda.h>\n"
+THRUST = "THRUST_VERSION / 100000 == 2"
+THRUST_2 = "-DTHRUST_VERSION=200802"
+
+
+def arm(condition):
+    return f"#if {condition}\nkept\n#endif\n"
+
+
+def preprocessed(text, options):
+    command = ["gcc", "-E", "-P", "-w", "-x", "c++", "-DCUDA_VERSION=12000", *options.split(), "-"]
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout.split()
+
+
+def judge(checkout, before, after):
+    checkout.write("a.cpp", CUDA + before)
+    checkout.commit()
+    checkout.write("a.cpp", CUDA + after)
+    return checkout.verify()
+
+
+@pytest.mark.parametrize(
+    ("start", "before", "after", "options"),
+    [
+        ("", arm(THRUST), "", THRUST_2),
+        ("", arm("(1 << LOG_TILE) == 256"), "", "-DLOG_TILE=8"),
+        ("", arm("A > B && B > 2"), "", "-DA=4 -DB=3"),
+        ("", arm("A * A == 169"), "", "-DA=13"),
+        ("", arm("(FLAGS & 5) == 5 && FLAGS > 100"), "", "-DFLAGS=109"),
+        ("", arm("A == 010"), "", "-DA=8"),
+        ("", arm("A == 'x'"), "", "-DA=120"),
+        ("", arm("A == -7"), "", "-DA=-7"),
+        ("", arm("A && A < 1"), "", "-DA=-1"),
+        ("", arm("SIZE(x) / 64 == 3"), "", "-DSIZE(x)=192"),
+        ("", arm(f"X ? {THRUST} : 0"), "", f"-DX {THRUST_2}"),
+        ("", arm(f"!({THRUST})"), "kept\n", THRUST_2),
+        ("", arm(f"{THRUST} || X"), arm("X"), THRUST_2),
+        ("", arm(f"{THRUST} || CUDA_VERSION >= 13000"), arm("CUDA_VERSION >= 13000"), THRUST_2),
+        ("", arm(THRUST), arm(THRUST.replace("2", "3")), THRUST_2),
+        ("", f"#if X\n#elif {THRUST}\nkept\n#endif\n", "", THRUST_2),
+        ("", f"#if {THRUST}\n{arm('X')}#endif\n", f"#if {THRUST}\n#endif\n", f"-DX {THRUST_2}"),
+        ("#define MAJOR (THRUST_VERSION / 100000)\n", arm("MAJOR == 2"), "", THRUST_2),
+        (f"#define IS_TWO ({THRUST})\n", arm("IS_TWO"), "", THRUST_2),
+        ("#define IS(major) (THRUST_VERSION / 100000 == major)\n", arm("IS(2)"), "", THRUST_2),
+        (
+            "#define OF(name) name##_VERSION\n#ifdef THRUST_VERSION\n#endif\n",
+            arm("OF(THRUST) / 100000 == 2"),
+            "",
+            THRUST_2,
+        ),
+        (f"#if {THRUST}\n#define TWO\n#endif\n", arm("defined(TWO) && !defined(X)"), "", THRUST_2),
+        (f"#define EITHER 0 || {THRUST}\n", arm("CUDA_VERSION < 11000 && EITHER"), "", THRUST_2),
+        (
+            "#define N FIRST\n#if N / 1000 == 2\n#undef N\n#define N SECOND\n",
+            arm("!(N / 1000 == 2)") + "#endif\n",
+            "#endif\n",
+            "-DFIRST=2500",
+        ),
+        ("", arm("CUDA_VERSION / 1000 == 17"), "", "-DCUDA_VERSION=17000"),
+        ("", arm("CUDA_VERSION / 1000 == 15 && CUDA_VERSION % 1000 / 10 == 4"), "", "-DCUDA_VERSION=15040"),
+    ],
+)
+def test_a_change_that_no_plain_value_shows_is_not_green(checkout, start, before, after, options):
+    assert preprocessed(start + before, options) != preprocessed(start + after, options)
+    assert judge(checkout, start + before, start + after).exit_code in (Exit.BAD, Exit.NO_VERDICT)
+
+
+def test_a_forced_outcome_is_no_evidence_of_a_change(checkout):
+    (hunk,) = judge(checkout, arm(THRUST), "").hunks
+    assert hunk.verdict == "unjudged"
+    assert THRUST in hunk.why
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        arm(f"CUDA_VERSION < 11000 && {THRUST}"),
+        arm(f"!({THRUST} || CUDA_VERSION / 1000 >= 11)"),
+        f"#if {THRUST}\n{arm('CUDA_VERSION < 11000')}#endif\n",
+        f"#if CUDA_VERSION < 11000\nold\n#elif {THRUST}\nkept\n#else\nother\n#endif\n",
+        f"#if CUDA_VERSION >= 11000\n{arm('A > B')}#else\nold\n#endif\n",
+        "#define MAJOR (CUDA_VERSION / 1000)\n" + arm("MAJOR * 10 < 110"),
+    ],
+)
+def test_what_the_version_alone_rules_out_is_still_proved(checkout, text):
+    checkout.write("a.cpp", CUDA + text)
+    assert list(checkout.prune().changes) == ["a.cpp"]
+    assert checkout.verify().exit_code == Exit.OK
