@@ -19,7 +19,7 @@ _ENOUGH_BYTES, _AMPLE_BYTES = 5e9, 20e9
 
 
 @dataclass(frozen=True)
-class Check:
+class HostCheck:
     name: str
     status: Literal["ok", "warning", "problem"]
     """With a problem, some cell cannot run."""
@@ -27,7 +27,7 @@ class Check:
     remedy: str = ""
 
 
-def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[Check]:
+def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
     yield from _engine(runtimes, cells)
     yield _disk("cache", runtimes.store.cache.root)
     for vendor in VENDORS:
@@ -35,22 +35,24 @@ def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[Check]:
     for toolchain in dict.fromkeys(cell.toolchain for cell in cells if cell.toolchain.on_host):
         try:
             host_toolchain(toolchain, Needs(), runtimes.store.cache)
-            yield Check(toolchain.name, "ok", "its compiler is on this host")
+            yield HostCheck(toolchain.name, "ok", "its compiler is on this host")
         except Unavailable as error:
             yield _problem(toolchain.name, error)
 
 
-def _engine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[Check]:
+def _engine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
     try:
         engine = runtimes.docker().engine
     except Unavailable as error:
         found = _problem("engine", error)
         if stuck := [cell.id for cell in cells if _needs_engine(runtimes, cell)]:
-            yield Check("engine", "problem", f"{found.detail}, and {_some(stuck)} needs one", found.remedy)
+            yield HostCheck(
+                "engine", "problem", f"{found.detail}, and {_some(stuck)} needs one", found.remedy
+            )
         else:
-            yield Check("engine", "warning", f"{found.detail}; cells run in local folders", found.remedy)
+            yield HostCheck("engine", "warning", f"{found.detail}; cells run in local folders", found.remedy)
         return
-    yield Check("engine", "ok", f"{engine.info.get('ServerVersion')} at {engine.address}")
+    yield HostCheck("engine", "ok", f"{engine.info.get('ServerVersion')} at {engine.address}")
     if engine.data_folder:
         yield _disk("images", engine.data_folder)
 
@@ -63,19 +65,19 @@ def _needs_engine(runtimes: Runtimes, cell: Cell) -> bool:
     return False
 
 
-def _disk(name: str, folder: Path) -> Check:
+def _disk(name: str, folder: Path) -> HostCheck:
     existing = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
     if name == "cache" and not (existing.is_dir() and os.access(existing, os.W_OK)):
-        return Check(name, "problem", f"{folder} is not writable", "Set WORKBENCH_CACHE_DIR.")
+        return HostCheck(name, "problem", f"{folder} is not writable", "Set WORKBENCH_CACHE_DIR.")
     free = shutil.disk_usage(existing).free
     detail = f"{free / 1e9:.0f} GB free in {folder}"
     if free >= _AMPLE_BYTES:
-        return Check(name, "ok", detail)
+        return HostCheck(name, "ok", detail)
     remedy = "A toolchain takes 1 to 5 GB. Free some with `workbench clean`, or use another disk."
-    return Check(name, "warning" if free >= _ENOUGH_BYTES else "problem", detail, remedy)
+    return HostCheck(name, "warning" if free >= _ENOUGH_BYTES else "problem", detail, remedy)
 
 
-def _gpus(vendor: Vendor, cells: Sequence[Cell], runtimes: Runtimes) -> Iterator[Check]:
+def _gpus(vendor: Vendor, cells: Sequence[Cell], runtimes: Runtimes) -> Iterator[HostCheck]:
     name = f"{vendor} GPUs"
     try:
         gpus = discover(vendor)
@@ -85,18 +87,20 @@ def _gpus(vendor: Vendor, cells: Sequence[Cell], runtimes: Runtimes) -> Iterator
     wanting = [cell for cell in cells if cell.device == "gpu"]
     if not gpus and wanting:
         remedy = 'Run it on a host with a GPU, or set its row\'s device = "none" to compile only.'
-        yield Check(name, "problem", f"none, and {_some([cell.id for cell in wanting])} needs one", remedy)
+        yield HostCheck(
+            name, "problem", f"none, and {_some([cell.id for cell in wanting])} needs one", remedy
+        )
     elif not gpus:
-        yield Check(name, "ok", "none")
+        yield HostCheck(name, "ok", "none")
     else:
         for gpu in gpus:
             facts = (gpu.name, gpu.architecture, gpu.driver and f"driver {gpu.driver}")
-            yield Check(f"{vendor} GPU {gpu.index}", "ok", ", ".join(filter(None, facts)))
+            yield HostCheck(f"{vendor} GPU {gpu.index}", "ok", ", ".join(filter(None, facts)))
         yield from _passthrough(gpus, runtimes)
         yield from _drivers(gpus, wanting)
 
 
-def _passthrough(gpus: Sequence[Gpu], runtimes: Runtimes) -> Iterator[Check]:
+def _passthrough(gpus: Sequence[Gpu], runtimes: Runtimes) -> Iterator[HostCheck]:
     try:
         engine = runtimes.docker().engine
     except Unavailable:
@@ -106,20 +110,22 @@ def _passthrough(gpus: Sequence[Gpu], runtimes: Runtimes) -> Iterator[Check]:
     name = f"{gpus[0].vendor} passthrough"
     try:
         requested = passthrough(gpus, engine.info).requests
-        yield Check(name, "ok", "by device request" if requested else "by device nodes")
+        yield HostCheck(name, "ok", "by device request" if requested else "by device nodes")
     except Unavailable as error:
         yield _problem(name, error)
 
 
-def _drivers(gpus: Sequence[Gpu], cells: Sequence[Cell]) -> Iterator[Check]:
+def _drivers(gpus: Sequence[Gpu], cells: Sequence[Cell]) -> Iterator[HostCheck]:
     for name, release in {cell.toolchain.name: cell.toolchain.release for cell in cells}.items():
         if release and all(obstacles := [gpu.obstacle(release) for gpu in gpus]):
-            yield Check(name, "problem", str(obstacles[0]), "Upgrade the driver, or run it on another host.")
+            yield HostCheck(
+                name, "problem", str(obstacles[0]), "Upgrade the driver, or run it on another host."
+            )
 
 
-def _problem(name: str, error: Unavailable) -> Check:
+def _problem(name: str, error: Unavailable) -> HostCheck:
     detail, stop, remedy = str(error).rpartition(". ")
-    return Check(name, "problem", detail, remedy) if stop else Check(name, "problem", remedy)
+    return HostCheck(name, "problem", detail, remedy) if stop else HostCheck(name, "problem", remedy)
 
 
 def _some(names: Sequence[str]) -> str:

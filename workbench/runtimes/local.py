@@ -24,7 +24,7 @@ from workbench.runtimes.interface import Command, Needs, Notify, Process, Runtim
 from workbench.runtimes.process import LocalProcess, children
 from workbench.runtimes.recipes import make_plan
 from workbench.runtimes.sources import network_variables
-from workbench.runtimes.store import Store, contents_digest, plain_name
+from workbench.runtimes.store import ToolchainStore, contents_digest, plain_name
 from workbench.runtimes.variables import ALWAYS, SYSTEM_PATH, host_variables, with_additions
 
 _LONGEST_TMPDIR = 40
@@ -55,7 +55,7 @@ class SharedPrefix:
 
 @dataclass(frozen=True)
 class LocalEnvironment:
-    store: Store
+    store: ToolchainStore
     variables: Mapping[str, str]
     fingerprint: str
     versions: Mapping[str, str]
@@ -137,7 +137,7 @@ class _LocalCommand:
 
 @dataclass(frozen=True)
 class LocalRuntime:
-    store: Store
+    store: ToolchainStore
     name: RuntimeName = "local"
 
     def prepare(self, toolchain: Toolchain, needs: Needs, log: Path, notify: Notify) -> LocalEnvironment:

@@ -73,7 +73,7 @@ class _Recipe(msgspec.Struct, forbid_unknown_fields=True):
     part: list[_Part] = []
 
 
-class Plan(Contents):
+class InstallPlan(Contents):
     name: str
     """The toolchain's name."""
     key: str
@@ -113,11 +113,11 @@ class Plan(Contents):
         return result
 
 
-def make_plan(toolchain: Toolchain, needs: Needs) -> Plan:
+def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
     _check_specs(needs)
     recipe = _recipe_of(toolchain)
     values = _values(toolchain, recipe)
-    plan = Plan(name=toolchain.name, key=_key(toolchain, needs), base=toolchain.image)
+    plan = InstallPlan(name=toolchain.name, key=_key(toolchain, needs), base=toolchain.image)
     if recipe.base:
         plan.base = _fill(recipe.base, values)
     flags = _flags(toolchain, needs, recipe)
@@ -196,7 +196,7 @@ def _fill(text: str, values: Mapping[str, str]) -> str:
     return re.sub(r"\{([a-z_]+)\}", value, text)
 
 
-def _add(plan: Plan, part: _Part, values: Mapping[str, str]) -> None:
+def _add(plan: InstallPlan, part: _Part, values: Mapping[str, str]) -> None:
     plan.base = part.base or plan.base
     for field in Contents.__struct_fields__:
         ours, added = getattr(plan, field), getattr(part, field)

@@ -13,19 +13,21 @@ from workbench.matrix.model import Toolchain
 from workbench.runtimes.containers.address import engine_address
 from workbench.runtimes.interface import Environment, Needs, Notify, Runtime
 from workbench.runtimes.local import LocalRuntime
-from workbench.runtimes.recipes import Plan, make_plan
+from workbench.runtimes.recipes import InstallPlan, make_plan
 from workbench.runtimes.sources import effective_sources
-from workbench.runtimes.store import Store
+from workbench.runtimes.store import ToolchainStore
 
 if TYPE_CHECKING:
     from workbench.runtimes.containers.runtime import DockerRuntime
 
-RuntimeChoice = Literal["auto", "docker", "local"]
+RuntimePreference = Literal["auto", "docker", "local"]
 
 
 class Runtimes:
-    def __init__(self, config: Config, choice: RuntimeChoice, cache: Path, offline: bool) -> None:
-        self.store = Store(Cache(cache), lock_path(config, cache), effective_sources(config), offline)
+    def __init__(self, config: Config, choice: RuntimePreference, cache: Path, offline: bool) -> None:
+        self.store = ToolchainStore(
+            Cache(cache), lock_path(config, cache), effective_sources(config), offline
+        )
         self._choice = choice
         self._local = LocalRuntime(self.store)
         self._docker: DockerRuntime | str | None = None
@@ -60,7 +62,7 @@ class Runtimes:
         """The plain host, for running bundles."""
         return self._local.bare(env)
 
-    def pin(self, plan: Plan, update: bool, log: Path, notify: Notify) -> Resolution | None:
+    def pin(self, plan: InstallPlan, update: bool, log: Path, notify: Notify) -> Resolution | None:
         """Resolve into the lock, with the base image's digest if there is an engine to ask."""
         if not plan.base and not plan.has_prefix:
             return None

@@ -15,10 +15,10 @@ from workbench.hashing import digest
 from workbench.matrix.lock import Resolution, read_lock, write_lock
 from workbench.matrix.schema import Sources
 from workbench.runtimes import integrity
-from workbench.runtimes.install.job import Action, Job, perform, require_space
+from workbench.runtimes.install.job import InstallAction, InstallJob, perform, require_space
 from workbench.runtimes.interface import Notify
 from workbench.runtimes.locks import building
-from workbench.runtimes.recipes import Plan
+from workbench.runtimes.recipes import InstallPlan
 
 UNPACKED_RATIO = 5
 """Installed bytes for each downloaded byte, rounded up."""
@@ -27,7 +27,7 @@ _LAYOUT = 1
 
 
 @dataclass(frozen=True)
-class Store:
+class ToolchainStore:
     cache: Cache
     lock: Path
     sources: Sources
@@ -35,7 +35,7 @@ class Store:
 
     def resolution(
         self,
-        plan: Plan,
+        plan: InstallPlan,
         log: Path,
         notify: Notify,
         complete: Callable[[Resolution], Resolution] = lambda resolution: resolution,
@@ -57,11 +57,11 @@ class Store:
                 resolution = perform(job, self.sources, self.cache, log)
             return self.record(plan, complete(resolution))
 
-    def locked(self, plan: Plan) -> Resolution | None:
+    def locked(self, plan: InstallPlan) -> Resolution | None:
         found = read_lock(self.lock).get(plan.key)
         return found if found and found.request == plan.request else None
 
-    def record(self, plan: Plan, resolution: Resolution) -> Resolution:
+    def record(self, plan: InstallPlan, resolution: Resolution) -> Resolution:
         with self.cache.making(f"lock-{digest(str(self.lock))}"):
             write_lock(self.lock, read_lock(self.lock) | {plan.key: resolution})
         return resolution
@@ -78,7 +78,7 @@ class Store:
             raise UsageError("there is no registry to push to. Set `registry` in [sources].")
         return self.sources.registry.rstrip("/")
 
-    def prefix(self, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> Path:
+    def prefix(self, plan: InstallPlan, resolution: Resolution, log: Path, notify: Notify) -> Path:
         """The toolchain's folder in the cache, installed or repaired if need be."""
         folder = self.cache.toolchains / f"{plan.name}-{contents_digest(plan, resolution)}"
         prefix = plain_name(folder)
@@ -96,7 +96,7 @@ class Store:
 
     def install(
         self,
-        plan: Plan,
+        plan: InstallPlan,
         resolution: Resolution,
         folder: Path,
         prefix: str,
@@ -113,11 +113,13 @@ class Store:
             notify("repairing a damaged install" if damaged else f"installing {size / 1e6:.0f} MB")
             perform(job, self.sources, self.cache, log)
 
-    def _job(self, action: Action, plan: Plan, resolution: Resolution) -> Job:
+    def _job(self, action: InstallAction, plan: InstallPlan, resolution: Resolution) -> InstallJob:
         packages = str(self.cache.packages)
-        return Job(action=action, plan=plan, resolution=resolution, packages=packages, offline=self.offline)
+        return InstallJob(
+            action=action, plan=plan, resolution=resolution, packages=packages, offline=self.offline
+        )
 
-    def _siblings(self, plan: Plan, update: bool) -> Resolution:
+    def _siblings(self, plan: InstallPlan, update: bool) -> Resolution:
         """A toolchain's compiler and libraries are the same for every suite."""
         promised = {source.rpartition(":")[0] for source in plan.versions.values()}
         toolchain = plan.key.partition(" + ")[0]
@@ -127,7 +129,7 @@ class Store:
         return Resolution((), conda=tuple(package for package in plain.conda if package.name in promised))
 
 
-def contents_digest(plan: Plan, resolution: Resolution) -> str:
+def contents_digest(plan: InstallPlan, resolution: Resolution) -> str:
     hashes = [package.sha256 for package in resolution.packages()]
     return digest(_LAYOUT, msgspec.structs.replace(plan, key="", base=None), hashes)
 

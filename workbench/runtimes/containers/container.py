@@ -32,7 +32,7 @@ _ENTRYPOINT = ["/bin/sh", "-c", '"$@"; exit $?', "sh"]
 
 
 @dataclass(frozen=True)
-class Image:
+class ContainerImage:
     engine: Engine
     sources: Sources
     id: str
@@ -40,7 +40,9 @@ class Image:
 
 
 class Container:
-    def __init__(self, image: Image, command: Command, user: str | None = None, **terminal: Any) -> None:
+    def __init__(
+        self, image: ContainerImage, command: Command, user: str | None = None, **terminal: Any
+    ) -> None:
         check_running()
         self.engine = image.engine
         self.name = container_name()
@@ -83,7 +85,7 @@ class Container:
 
 
 class ContainerProcess:
-    def __init__(self, image: Image, command: Command, log: Path, user: str | None = None) -> None:
+    def __init__(self, image: ContainerImage, command: Command, log: Path, user: str | None = None) -> None:
         log.parent.mkdir(parents=True, exist_ok=True)
         self.container = Container(image, command, user)
         self._outcome: int | Unavailable | None = None
@@ -121,7 +123,7 @@ class ContainerProcess:
             self._ended.set()
 
 
-def interact(image: Image, command: Command) -> int:
+def interact(image: ContainerImage, command: Command) -> int:
     """Join the caller's terminal, or its pipes, to a container."""
     terminal = sys.stdin.isatty()
     api = image.engine.api
@@ -153,7 +155,7 @@ def _send_input(channel: socket.socket) -> None:
         channel.shutdown(socket.SHUT_WR)
 
 
-def _settings(image: Image, command: Command) -> tuple[dict[str, str], dict[str, Any]]:
+def _settings(image: ContainerImage, command: Command) -> tuple[dict[str, str], dict[str, Any]]:
     """The container's variables and its host's configuration."""
     devices = passthrough(command.gpus, image.engine.info)
     network = network_variables(image.sources) if command.network else {}

@@ -9,20 +9,20 @@ from urllib.parse import unquote
 from workbench.errors import Unavailable
 from workbench.hashing import file_digest
 from workbench.matrix.lock import Package
-from workbench.runtimes.containers.container import ContainerProcess, Image
+from workbench.runtimes.containers.container import ContainerImage, ContainerProcess
 from workbench.runtimes.containers.engine import interruptibly
 from workbench.runtimes.containers.templates import render
 from workbench.runtimes.interface import Command, Notify
 from workbench.runtimes.locks import building
 from workbench.runtimes.process import finish, last_lines
-from workbench.runtimes.recipes import Plan
+from workbench.runtimes.recipes import InstallPlan
 from workbench.runtimes.redaction import redact
-from workbench.runtimes.store import Store
+from workbench.runtimes.store import ToolchainStore
 
 _NEVER = ("/usr/share/man/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/doc/*")
 
 
-def resolve(plan: Plan, base: Image, store: Store, log: Path) -> tuple[Package, ...]:
+def resolve(plan: InstallPlan, base: ContainerImage, store: ToolchainStore, log: Path) -> tuple[Package, ...]:
     with store.cache.staging() as folder:
         _apt(base, folder, log, packages=plan.debian, bare=plan.debian_bare, sources=plan.debian_sources)
         listed = [line.split() for line in (folder / "listed").read_text().splitlines()]
@@ -37,7 +37,13 @@ def resolve(plan: Plan, base: Image, store: Store, log: Path) -> tuple[Package, 
 
 
 def install(
-    plan: Plan, packages: Sequence[Package], base: Image, tag: str, store: Store, log: Path, notify: Notify
+    plan: InstallPlan,
+    packages: Sequence[Package],
+    base: ContainerImage,
+    tag: str,
+    store: ToolchainStore,
+    log: Path,
+    notify: Notify,
 ) -> None:
     """Makes the image `tag`. The packages are mounted, so that no layer holds them."""
     with store.cache.staging() as folder:
@@ -54,7 +60,7 @@ def install(
                 _commit(base, process.container.name, tag)
 
 
-def _commit(base: Image, container: str, tag: str) -> None:
+def _commit(base: ContainerImage, container: str, tag: str) -> None:
     repository, _, version = tag.rpartition(":")
     changes = 'ENTRYPOINT []\nCMD ["bash"]\nWORKDIR /\nENV HOME=/root USER=root'
     with base.engine.doing(f"save {tag}"):
@@ -62,7 +68,12 @@ def _commit(base: Image, container: str, tag: str) -> None:
 
 
 def _fetch(
-    packages: Sequence[Package], base: Image, store: Store, folder: Path, log: Path, notify: Notify
+    packages: Sequence[Package],
+    base: ContainerImage,
+    store: ToolchainStore,
+    folder: Path,
+    log: Path,
+    notify: Notify,
 ) -> None:
     """Links each package into `folder`, from the cache or the mirror."""
     kept = store.cache.packages / "debian"
@@ -86,7 +97,9 @@ def _fetch(
         (folder / str(package.file)).hardlink_to(kept / package.sha256)
 
 
-def _apt(base: Image, folder: Path, log: Path, download: bool = False, **wanted: Sequence[str]) -> None:
+def _apt(
+    base: ContainerImage, folder: Path, log: Path, download: bool = False, **wanted: Sequence[str]
+) -> None:
     script = render("apt.sh.j2", download=download, **wanted)
     mirror = {"MIRROR": base.sources.debian_mirror or ""}
     command = Command(["sh", "-c", script], folder, mirror, writable=[folder], network=True)

@@ -14,18 +14,18 @@ from workbench.errors import Unavailable
 from workbench.runtimes.containers.engine import LABEL, Engine
 from workbench.runtimes.interface import Notify
 from workbench.runtimes.process import check_running
-from workbench.runtimes.store import Store
+from workbench.runtimes.store import ToolchainStore
 
-Details = Mapping[str, Any]
+ImageDetails = Mapping[str, Any]
 """What the engine says of an image."""
 
 
 @dataclass(frozen=True)
 class Images:
     engine: Engine
-    store: Store
+    store: ToolchainStore
 
-    def base(self, name: str, digest: str | None, log: Path, notify: Notify) -> Details:
+    def base(self, name: str, digest: str | None, log: Path, notify: Notify) -> ImageDetails:
         reference = f"{_repository(name)}@{digest}" if digest else name
         if found := self.engine.image(reference):
             return found
@@ -33,7 +33,7 @@ class Images:
         self.note(reference)
         return self.existing(reference)
 
-    def existing(self, name: str) -> Details:
+    def existing(self, name: str) -> ImageDetails:
         if found := self.engine.image(name):
             return found
         raise Unavailable(f"the image {name} vanished as soon as it was made. Check the engine's disk.")
@@ -111,7 +111,7 @@ class Images:
         return True
 
 
-def registry_digest(name: str, details: Details) -> str | None:
+def registry_digest(name: str, details: ImageDetails) -> str | None:
     """An image that was built or imported here has none. Podman writes names in full, and invents digests."""
     for entry in details.get("RepoDigests") or ():
         repository, _, digest = entry.partition("@")

@@ -13,16 +13,16 @@ from workbench.hashing import digest
 from workbench.matrix.lock import Resolution
 from workbench.matrix.model import Toolchain
 from workbench.runtimes.containers import debian, templates
-from workbench.runtimes.containers.container import ContainerProcess, Image, interact
+from workbench.runtimes.containers.container import ContainerImage, ContainerProcess, interact
 from workbench.runtimes.containers.context import stream_archive
 from workbench.runtimes.containers.engine import LABEL, Engine
-from workbench.runtimes.containers.images import Details, Images, registry_digest
+from workbench.runtimes.containers.images import ImageDetails, Images, registry_digest
 from workbench.runtimes.host import TOOLKITS
 from workbench.runtimes.install.job import require_space
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
 from workbench.runtimes.locks import building
-from workbench.runtimes.recipes import Plan, make_plan
-from workbench.runtimes.store import UNPACKED_RATIO, Store, contents_digest
+from workbench.runtimes.recipes import InstallPlan, make_plan
+from workbench.runtimes.store import UNPACKED_RATIO, ToolchainStore, contents_digest
 from workbench.runtimes.variables import SYSTEM_PATH
 
 PREFIX = "/opt/toolchain"
@@ -30,7 +30,7 @@ PREFIX = "/opt/toolchain"
 
 @dataclass(frozen=True)
 class DockerEnvironment:
-    image: Image
+    image: ContainerImage
     tag: str | None
     """None for a ready image that is used as it is."""
     fingerprint: str
@@ -48,7 +48,7 @@ class DockerEnvironment:
 class DockerRuntime:
     name: RuntimeName = "docker"
 
-    def __init__(self, store: Store, address: str) -> None:
+    def __init__(self, store: ToolchainStore, address: str) -> None:
         self.store = store
         self.engine = Engine(address)
         self.images = Images(self.engine, store)
@@ -70,10 +70,10 @@ class DockerRuntime:
         variables = dict(entry.split("=", 1) for entry in details["Config"].get("Env") or ())
         if toolchain.image:  # Not every vendor's image has its compiler on PATH.
             variables["PATH"] = f"{variables.get('PATH', SYSTEM_PATH)}:{TOOLKITS[toolchain.vendor][2]}/bin"
-        image = Image(self.engine, self.store.sources, details["Id"], variables)
+        image = ContainerImage(self.engine, self.store.sources, details["Id"], variables)
         return DockerEnvironment(image, tag, fingerprint, plan.promised(resolution))
 
-    def resolution(self, plan: Plan, log: Path, notify: Notify, update: bool = False) -> Resolution:
+    def resolution(self, plan: InstallPlan, log: Path, notify: Notify, update: bool = False) -> Resolution:
         def pin_base(resolution: Resolution) -> Resolution:
             found = registry_digest(str(plan.base), self.images.base(str(plan.base), None, log, notify))
             return msgspec.structs.replace(resolution, base_digest=found)
@@ -93,7 +93,9 @@ class DockerRuntime:
             return self.store.record(plan, pinned)
         return resolution
 
-    def _obtain(self, tag: str, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> Details:
+    def _obtain(
+        self, tag: str, plan: InstallPlan, resolution: Resolution, log: Path, notify: Notify
+    ) -> ImageDetails:
         with self.store.cache.making(digest(tag), notify):
             if not self.engine.image(tag):
                 if folder := self.engine.data_folder:
@@ -105,7 +107,7 @@ class DockerRuntime:
                     self._build(tag, plan, resolution, log, notify)
         return self.images.existing(tag)
 
-    def _build(self, tag: str, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> None:
+    def _build(self, tag: str, plan: InstallPlan, resolution: Resolution, log: Path, notify: Notify) -> None:
         base = self._as_image(self._base(plan, resolution, log, notify))
         if resolution.debian:
             base = self._with_debian(base, plan, resolution, log, notify)
@@ -120,8 +122,8 @@ class DockerRuntime:
                 self.engine.follow(f"build {tag}", lambda: self.engine.api.build(tag=tag, **options), log)
 
     def _with_debian(
-        self, base: Image, plan: Plan, resolution: Resolution, log: Path, notify: Notify
-    ) -> Image:
+        self, base: ContainerImage, plan: InstallPlan, resolution: Resolution, log: Path, notify: Notify
+    ) -> ContainerImage:
         """A layer of its own, which all of a toolchain's suites share."""
         contents = (resolution.debian, plan.debian_trim, plan.debian_commands, templates.shaping_text())
         tag = f"workbench-debian:{digest(base.id, contents)}"
@@ -131,14 +133,14 @@ class DockerRuntime:
                 debian.install(plan, resolution.debian, base, tag, self.store, log, notify)
         return self._as_image(self.images.existing(tag))
 
-    def _base(self, plan: Plan, resolution: Resolution, log: Path, notify: Notify) -> Details:
+    def _base(self, plan: InstallPlan, resolution: Resolution, log: Path, notify: Notify) -> ImageDetails:
         return self.images.base(str(plan.base), resolution.base_digest, log, notify)
 
-    def _as_image(self, details: Details) -> Image:
-        return Image(self.engine, self.store.sources, details["Id"])
+    def _as_image(self, details: ImageDetails) -> ContainerImage:
+        return ContainerImage(self.engine, self.store.sources, details["Id"])
 
 
-def _dockerfile(plan: Plan, base: Image) -> str:
+def _dockerfile(plan: InstallPlan, base: ContainerImage) -> str:
     # The base's own search path follows ours, with no stray colon if it has none.
     variables = plan.environment(PREFIX, {})
     variables |= {name: f"{variables[name]}${{{name}:+:${name}}}" for name in plan.paths}

@@ -9,11 +9,11 @@ import msgspec
 
 from workbench.matrix.lock import Resolution
 from workbench.runtimes.install import conda, layout, wheels
-from workbench.runtimes.install.job import Answer, Job
+from workbench.runtimes.install.job import InstallJob, InstallOutcome
 from workbench.runtimes.redaction import redact
 
 
-def resolve(job: Job) -> Resolution:
+def resolve(job: InstallJob) -> Resolution:
     packages = conda.resolve(job)
     python = next((package.version for package in packages if package.name == "python"), None)
     return Resolution(
@@ -24,7 +24,7 @@ def resolve(job: Job) -> Resolution:
     )
 
 
-def install(job: Job) -> Resolution:
+def install(job: InstallJob) -> Resolution:
     folder, unpacked = Path(job.folder), Path("wheels").resolve()
     with ThreadPoolExecutor() as pool:
         libraries = pool.submit(wheels.install_libraries, job, unpacked)
@@ -37,12 +37,12 @@ def install(job: Job) -> Resolution:
 
 
 def main() -> None:
-    job = msgspec.json.decode(Path("job.json").read_bytes(), type=Job)
+    job = msgspec.json.decode(Path("job.json").read_bytes(), type=InstallJob)
     print(f"{job.action} {job.plan.key}")
     try:
-        answer = Answer(resolve(job) if job.action == "resolve" else install(job))
+        answer = InstallOutcome(resolve(job) if job.action == "resolve" else install(job))
     except Exception as error:  # rattler's errors have no common base.
-        answer = Answer(problem=redact(str(error).strip() or repr(error)))
+        answer = InstallOutcome(problem=redact(str(error).strip() or repr(error)))
         print(answer.problem)
     Path("answer.json").write_bytes(msgspec.json.encode(answer))
     sys.stdout.flush()

@@ -13,14 +13,14 @@ from rattler import networking
 from rattler.package_cache import PackageCache, ValidationMode
 
 from workbench.matrix.lock import Package
-from workbench.runtimes.install.job import Job
+from workbench.runtimes.install.job import InstallJob
 
 # A fixed host, not this one: the lock must hold on every machine and in the image.
 _HOST = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
 _TIMEOUT_SECONDS = 3600
 
 
-def resolve(job: Job) -> tuple[Package, ...]:
+def resolve(job: InstallJob) -> tuple[Package, ...]:
     if not job.plan.conda:
         return ()
     _forget_stored_passwords(Path(job.packages, "repodata"))
@@ -42,7 +42,7 @@ def resolve(job: Job) -> tuple[Package, ...]:
     return tuple(map(_package, records))
 
 
-def install(job: Job) -> None:
+def install(job: InstallJob) -> None:
     Path(job.folder).mkdir(parents=True)
     # Installed files are hard links into this cache, so a write to any prefix may have changed it.
     cache = PackageCache.new_layered([Path(job.packages, "conda")], validation_mode=ValidationMode.full())

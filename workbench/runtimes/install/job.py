@@ -13,15 +13,15 @@ from workbench.errors import Unavailable
 from workbench.matrix.lock import Resolution
 from workbench.matrix.schema import Sources
 from workbench.runtimes.process import LocalProcess, finish, python_path
-from workbench.runtimes.recipes import Plan
+from workbench.runtimes.recipes import InstallPlan
 from workbench.runtimes.sources import network_variables
 
-Action = Literal["resolve", "install"]
+InstallAction = Literal["resolve", "install"]
 
 
-class Job(msgspec.Struct, kw_only=True):
-    action: Action
-    plan: Plan
+class InstallJob(msgspec.Struct, kw_only=True):
+    action: InstallAction
+    plan: InstallPlan
     resolution: Resolution
     """When resolving: packages to agree with."""
     packages: str
@@ -33,7 +33,7 @@ class Job(msgspec.Struct, kw_only=True):
     """Where that folder will be seen when it is used."""
 
 
-class Answer(msgspec.Struct):
+class InstallOutcome(msgspec.Struct):
     resolution: Resolution | None = None
     problem: str | None = None
 
@@ -46,7 +46,7 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
         )
 
 
-def perform(job: Job, sources: Sources, cache: Cache, log: Path) -> Resolution:
+def perform(job: InstallJob, sources: Sources, cache: Cache, log: Path) -> Resolution:
     # Mirrors may carry passwords, so they travel in variables and never touch the disk.
     variables = os.environ | network_variables(sources) | python_path()
     if sources.conda_mirror:
@@ -59,7 +59,7 @@ def perform(job: Job, sources: Sources, cache: Cache, log: Path) -> Resolution:
         status = finish(LocalProcess(argv, folder, variables, log))
         if status:
             raise Unavailable(f"the installer of {job.plan.name} ended with status {status}; see {log}.")
-        answer = msgspec.json.decode((folder / "answer.json").read_bytes(), type=Answer)
+        answer = msgspec.json.decode((folder / "answer.json").read_bytes(), type=InstallOutcome)
     if answer.resolution is None:
         remedy = (
             "Run once without --offline."

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from workbench.runtimes.integrity import SIZES
-from workbench.runtimes.recipes import Plan
+from workbench.runtimes.recipes import InstallPlan
 
 
 def merge(source: Path, folder: Path) -> None:
@@ -20,7 +20,7 @@ def merge(source: Path, folder: Path) -> None:
             (source / name).replace(folder / name)
 
 
-def arrange(plan: Plan, folder: Path, prefix: str) -> None:
+def arrange(plan: InstallPlan, folder: Path, prefix: str) -> None:
     unwanted = re.compile("|".join(map(translate, plan.trim)))
     for name in filter(unwanted.match, _files(folder)):
         (folder / name).unlink()

@@ -14,13 +14,13 @@ import uv
 
 from workbench.hashing import file_digest
 from workbench.matrix.lock import Package
-from workbench.runtimes.install.job import Job
+from workbench.runtimes.install.job import InstallJob
 
 _PLATFORM = "--python-platform=x86_64-manylinux_2_28"
 _SITE = "lib/python*/site-packages"
 
 
-def resolve(job: Job, specs: Sequence[str], python: str | None) -> tuple[Package, ...]:
+def resolve(job: InstallJob, specs: Sequence[str], python: str | None) -> tuple[Package, ...]:
     """With no `python`, they are native libraries, whose dependencies the recipe provides."""
     if not specs:
         return ()
@@ -35,11 +35,11 @@ def resolve(job: Job, specs: Sequence[str], python: str | None) -> tuple[Package
     return tuple(packages)
 
 
-def install_libraries(job: Job, folder: Path) -> None:
+def install_libraries(job: InstallJob, folder: Path) -> None:
     _install(job, job.resolution.wheels, [f"--python={sys.executable}", f"--target={folder}"], folder, ".")
 
 
-def install_python_packages(job: Job) -> None:
+def install_python_packages(job: InstallJob) -> None:
     if not job.resolution.pip:
         return
     scripts = Path(job.folder, "bin")
@@ -57,7 +57,9 @@ def install_python_packages(job: Job) -> None:
             script.chmod(mode)
 
 
-def _install(job: Job, packages: Sequence[Package], options: Sequence[str], folder: Path, site: str) -> None:
+def _install(
+    job: InstallJob, packages: Sequence[Package], options: Sequence[str], folder: Path, site: str
+) -> None:
     """`site` is a pattern for where in `folder` the wheels go."""
     if not packages:
         return
@@ -88,7 +90,7 @@ def _differ_from_records(records: Iterable[Path]) -> bool:
     return False
 
 
-def _uv(job: Job, arguments: Sequence[str], requirements: Sequence[str]) -> str:
+def _uv(job: InstallJob, arguments: Sequence[str], requirements: Sequence[str]) -> str:
     common = ["--no-config", "--only-binary=:all:", _PLATFORM, f"--cache-dir={job.packages}/wheels"]
     done = subprocess.run(
         [uv.find_uv_bin(), "pip", *arguments, *common, *["--offline"] * job.offline],
