@@ -1,6 +1,5 @@
 """`workbench.lock`: each toolchain's packages by name, version and hash. It has no URLs, so mirrors work."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from workbench.errors import Unavailable, UsageError
+from workbench.files import write_atomically
 from workbench.matrix.config import Config
 
 FILE_NAME = "workbench.lock"
@@ -71,13 +71,9 @@ def read_lock(path: Path) -> dict[str, Resolution]:
 
 def write_lock(path: Path, toolchains: Mapping[str, Resolution]) -> None:
     text = msgspec.json.format(msgspec.json.encode(_File(SCHEMA, dict(sorted(toolchains.items())))))
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(text + b"\n")
-        draft.replace(path)
+        write_atomically(path, text + b"\n")
     except OSError as error:
-        if draft.exists():
-            draft.unlink()
         raise Unavailable(
             f"cannot write {path}: {error.strerror}. Run `workbench lock` where it is writable."
         ) from error
