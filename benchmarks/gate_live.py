@@ -15,14 +15,14 @@ from pathlib import Path
 import scipy.io
 import scipy.sparse
 
-from workbench.cli.gate import LAUNCHES
-from workbench.execution.attempt import SAMPLE_SECONDS
-from workbench.execution.bench import Bench
+from workbench.cli.options import LAUNCHES
 from workbench.execution.options import Options
+from workbench.execution.stages import Stages
 from workbench.gate import device
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
 from workbench.matrix.config import load_config
+from workbench.suites.sparse.attempt import SAMPLE_SECONDS
 
 ROWS = 20_000
 CASES = ("spmv/csr/f64/band", "spmm/csr/f64/band")
@@ -94,13 +94,13 @@ def main():
         band = scipy.sparse.diags_array([1.0] * 7, offsets=range(-3, 4), shape=(arguments.rows,) * 2)
         scipy.io.mmwrite(folder / "band.mtx", band, symmetry="general")
         options = Options(runtime="local", inputs=(str(folder / "band.mtx"),), cases=tuple(arguments.cases))
-        with Bench(load_config(start=folder), options) as bench:
-            [cell] = bench.resolve(f"{arguments.toolchain}/sparse")
-            built = bench.build(cell, folder / "build.log")
+        with Stages(load_config(start=folder), options) as stages:
+            [cell] = stages.resolve(f"{arguments.toolchain}/sparse")
+            built = stages.build(cell, folder / "build.log")
             with (
-                bench.hold(built) as gpus,
-                bench.open(built, gpus, folder / "old") as old,
-                bench.open(built, gpus, folder / "new") as new,
+                stages.hold(built) as gpus,
+                stages.open(built, gpus, folder / "old") as old,
+                stages.open(built, gpus, folder / "new") as new,
             ):
                 names = [case.name for case in old.check() if case.seconds]
                 print(f"{old.probe.device}: {', '.join(names)}; {device.busy(gpus) or 'quiet'}")

@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from workbench.cli.gate import LAUNCHES as MOST_LAUNCHES
+from workbench.cli.options import LAUNCHES as MOST_LAUNCHES
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
 

@@ -19,8 +19,8 @@ import numpy as np
 from scipy import sparse
 from tabulate import tabulate
 
-from workbench.execution.bench import Bench, OpenCell
 from workbench.execution.options import Options
+from workbench.execution.stages import OpenCell, Stages
 from workbench.matrix.config import load_config
 from workbench.sparse.arrays import Sparse
 from workbench.sparse.case import Case
@@ -176,15 +176,15 @@ def main() -> None:
     arguments = parser.parse_args()
 
     options = Options(runtime=arguments.runtime, device=arguments.device, bundle=arguments.bundle)
-    with Bench(load_config(), options) as bench, tempfile.TemporaryDirectory() as scratch:
-        files = find_inputs(arguments.input, bench.cache, offline=False)
-        cell = next(cell for cell in bench.resolve(arguments.toolchain) if cell.suite == "sparse")
-        built, outcomes = bench.build(cell, Path(scratch, "build.log")), []
-        with bench.hold(built) as gpus:
+    with Stages(load_config(), options) as stages, tempfile.TemporaryDirectory() as scratch:
+        files = find_inputs(arguments.input, stages.cache.root, offline=False)
+        cell = next(cell for cell in stages.resolve(arguments.toolchain) if cell.suite == "sparse")
+        built, outcomes = stages.build(cell, Path(scratch, "build.log")), []
+        with stages.hold(built) as gpus:
             for contest in contests(files, arguments.entries):
                 print(contest.own.name, file=sys.stderr)
-                bench.plan = contest
-                with bench.open(built, gpus, Path(scratch)) as opened:
+                stages.suites.sparse_plan = contest
+                with stages.open(built, gpus, Path(scratch)) as opened:
                     outcomes.append(race(opened, contest))
         print(opened.probe.device, dict(opened.probe.versions))
     report(outcomes)

@@ -1,19 +1,14 @@
-"""Apply `[[expect]]` tables, ours and the user's, to one cell."""
+"""Apply `[[expect]]` tables to one cell. `run`, `gate` and `compare` all judge by this."""
 
 import fnmatch
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
-from importlib import resources
 
 from msgspec.structs import replace
 
-from workbench.errors import Unavailable
-from workbench.execution.interface import Probe
-from workbench.matrix.config import parse_config
-from workbench.matrix.features import COMPONENTS, RUN_FLAGS, Facts, Numbers, Truth, numbers, parse
-from workbench.matrix.model import BUILT_IN_SUITES, Cell
+from workbench.globs import case_pattern
+from workbench.matrix.features import COMPONENTS, RUN_FLAGS, Facts, Numbers, Truth, agree, numbers, parse
+from workbench.matrix.model import Toolchain
 from workbench.matrix.schema import Expectation
 from workbench.results.model import CaseResult
 
@@ -21,23 +16,24 @@ _MAKER = {"cuda": "nvidia", "rocm": "amd", "oneapi": "intel"}
 # The component whose first two numbers are the toolkit's release.
 _RELEASE_WITNESS = {"cuda": "nvcc", "rocm": "hip", "oneapi": "icpx"}
 
+_Rule = tuple[re.Pattern[str], Expectation]
+"""A table whose condition holds, with the pattern of its cases."""
+
 
 class Expectations:
-    def __init__(self, cell: Cell, facts: Facts, users: Sequence[Expectation]) -> None:
-        self.tables = [
-            each
-            for each in (*users, *_built_in(cell.suite))
-            if any(
-                fnmatch.fnmatchcase(name, each.cells) for name in (cell.id, cell.label, cell.toolchain.name)
-            )
-        ]
+    def __init__(self, cell_names: Sequence[str], facts: Facts, tables: Sequence[Expectation]) -> None:
+        """`cell_names` are those that a table's `cells` may match: the id, the label and the toolchain's."""
+        tables = [table for table in tables if fnmatch.filter(cell_names, table.cells)]
 
-        # An unknown condition excuses nothing.
-        def where(key: str, value: bool) -> list[tuple[re.Pattern[str], Expectation]]:
-            conditions = ((each, getattr(each, key)) for each in self.tables)
-            return [
-                (_pattern(each), each) for each, text in conditions if text and parse(text)(facts) is value
-            ]
+        def where(key: str, value: bool) -> list[_Rule]:
+            rules = []
+            for table in tables:
+                condition = getattr(table, key)
+                # An unknown condition is neither true nor false, so it excuses nothing.
+                if condition and parse(condition)(facts) is value:
+                    globs = (table.cases,) if isinstance(table.cases, str) else table.cases
+                    rules.append((case_pattern(globs), table))
+            return rules
 
         self._unsupported = where("unsupported", True) + where("requires", False)
         self._xfail = where("xfail", True)
@@ -48,11 +44,15 @@ class Expectations:
         table = next(_naming(name, self._unsupported), None)
         return CaseResult(name=name, status="unsupported", cause=table.reason) if table else None
 
+    def slower_waiver(self, name: str) -> str | None:
+        table = next(_naming(name, self._slower), None)
+        return table.reason if table else None
+
     def judge(self, result: CaseResult) -> CaseResult:
         if declared := self.unsupported(result.name):
             return declared
-        if waiver := next(_naming(result.name, self._slower), None):
-            result = replace(result, slower_waiver=waiver.reason)
+        if waiver := self.slower_waiver(result.name):
+            result = replace(result, slower_waiver=waiver)
         for table in _naming(result.name, self._xfail):
             if result.status == "pass":
                 cause = f"passed, but is expected to fail ({table.reason}); narrow or remove that xfail"
@@ -62,73 +62,44 @@ class Expectations:
         return result
 
 
-def facts_of(cell: Cell, promised: Mapping[str, str], probe: Probe | None) -> Facts:
-    """Only our runners list all that they loaded. In any other cell, what is not reported is unknown."""
-    vendor = cell.toolchain.vendor
-    reported = {**promised, **(probe.versions if probe else {})}
-    unknown = ("driver",) if probe and cell.suite in BUILT_IN_SUITES else COMPONENTS
-    versions: dict[str, Numbers | None] = {key: None for key in unknown if key not in _MAKER}
-    versions |= {
-        key: numbers(text) for key, text in reported.items() if key in COMPONENTS and key not in _MAKER
-    }
-    versions[vendor] = _release(cell, reported)
+def facts_of(
+    toolchain: Toolchain,
+    versions: Mapping[str, str],
+    features: Collection[str] | None = None,
+    are_all_libraries: bool = False,
+) -> Facts:
+    """`features` are the device's, its kind among them; None if nothing ran.
+
+    A component that `versions` lacks is absent if they `are_all_libraries` that were loaded, else unknown.
+    """
+    vendor = toolchain.vendor
+    unknown = ("driver",) if are_all_libraries else COMPONENTS
+    known: dict[str, Numbers | None] = {name: None for name in unknown if name not in _MAKER}
+    for name, version in versions.items():
+        if name in COMPONENTS and name not in _MAKER:
+            known[name] = numbers(version)
+    known[vendor] = _release(toolchain, versions)
     flags: dict[str, Truth] = dict.fromkeys(RUN_FLAGS)
-    if probe:
-        on_gpu = {f"gpu-{_MAKER[vendor]}"} if probe.kind == "gpu" else set()
-        flags = dict.fromkeys({*probe.features, probe.kind, *on_gpu}, True)
-    return Facts(versions, {**flags, f"target-{_MAKER[vendor]}": True})
+    if features is not None:
+        flags = dict.fromkeys(features, True)
+        if "gpu" in features:
+            flags[f"gpu-{_MAKER[vendor]}"] = True
+    return Facts(known, {**flags, f"target-{_MAKER[vendor]}": True})
 
 
-def _release(cell: Cell, reported: Mapping[str, str]) -> Numbers | None:
+def _release(toolchain: Toolchain, reported: Mapping[str, str]) -> Numbers | None:
     """Down to the patch release, when the loaded libraries single one out."""
-    release = cell.toolchain.release
+    release = toolchain.release
     if release is None:
-        witness = numbers(reported.get(_RELEASE_WITNESS[cell.toolchain.vendor]) or reported.get("cudart", ""))
-        return witness[:2] if witness else None
-    patches = [
-        patch
-        for patch, libraries in release.patches.items()
-        if (shared := libraries.keys() & reported.keys())
-        and all(agree(libraries[key], reported[key]) for key in shared)
-    ]
+        witness = numbers(reported.get(_RELEASE_WITNESS[toolchain.vendor]) or reported.get("cudart", ""))
+        return witness[:2] if witness else numbers(toolchain.version)
+    patches = []
+    for patch, libraries in release.patches.items():
+        shared = libraries.keys() & reported.keys()
+        if shared and all(agree(libraries[name], reported[name]) for name in shared):
+            patches.append(patch)
     return numbers(patches[0] if len(patches) == 1 else release.version)
 
 
-def agree(one: str, other: str) -> bool:
-    """Whether two versions are the same as far as both go."""
-    first, second = numbers(one), numbers(other)
-    return bool(first and second and all(a == b for a, b in zip(first, second, strict=False)))
-
-
-def _naming(name: str, tables: Sequence[tuple[re.Pattern[str], Expectation]]) -> Iterator[Expectation]:
-    return (table for pattern, table in tables if pattern.match(name))
-
-
-def _pattern(table: Expectation) -> re.Pattern[str]:
-    return case_pattern((table.cases,) if isinstance(table.cases, str) else table.cases)
-
-
-def case_pattern(globs: Sequence[str]) -> re.Pattern[str]:
-    """`*` crosses slashes. Brackets are plain text, since test names are full of them."""
-    return re.compile("|".join(fnmatch.translate(glob.replace("[", "[[]")) for glob in globs) or r"(?!)")
-
-
-def require_matches(globs: Sequence[str], names: Collection[str], remedy: str) -> None:
-    """A mistyped glob must not shrink a selection unnoticed."""
-    for glob in globs:
-        if not any(map(case_pattern([glob]).match, names)):
-            raise Unavailable(f"no case matches {shlex.quote(glob)}. {remedy}")
-
-
-@cache
-def _built_in(suite: str) -> list[Expectation]:
-    if suite not in BUILT_IN_SUITES:
-        return []
-    folder = resources.files("workbench.sparse") / "expectations"
-    files = sorted(folder.iterdir(), key=str) if folder.is_dir() else []
-    return [
-        table
-        for file in files
-        if (file.name == "cupy.toml") == (suite == "cupy")
-        for table in parse_config(file.read_text(encoding="utf-8"), str(file)).expect
-    ]
+def _naming(name: str, rules: Sequence[_Rule]) -> Iterator[Expectation]:
+    return (table for pattern, table in rules if pattern.match(name))

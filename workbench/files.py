@@ -1,8 +1,9 @@
-"""Files on disk: git, and writes that are whole or absent."""
+"""Files on disk: git, a project's files, and writes that are whole or absent."""
 
 import os
 import secrets
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +31,55 @@ def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]
         raise Unavailable(
             "git tells which files are the project's, and it is not on PATH. Install it."
         ) from error
+
+
+def repository_top(folder: Path) -> Path | None:
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+
+
+def project_files(root: Path, cache: Path) -> list[str]:
+    """What git tracks or does not ignore, in submodules too, without what workbench itself wrote."""
+    names = sorted(set(_not_ignored(root)))
+    ours = [cache, root / ".workbench"]
+    for name in names:
+        if Path(name).name == "run.json" and (root / name).with_name("cells").is_dir():
+            ours.append((root / name).parent)
+    left_out = tuple(f"{folder.relative_to(root)}/" for folder in ours if folder.is_relative_to(root))
+    # The lock changes while other cells install, and no build reads it.
+    return [name for name in names if not name.startswith(left_out) and name != "workbench.lock"]
+
+
+def tracked_files(root: Path) -> set[str]:
+    return set(_list(root, "ls-files", "-z", "--recurse-submodules")) if repository_top(root) else set()
+
+
+def _not_ignored(folder: Path) -> Iterator[str]:
+    names = _list(folder, "ls-files", "-zco", "--exclude-standard") if repository_top(folder) else []
+    # A repository lists nothing in a folder that it ignores as a whole.
+    for name in names or _list_unversioned(folder):
+        path = folder / name
+        if path.is_symlink() or path.is_file():
+            yield name
+        elif (path / ".git").exists():
+            yield from (f"{name.rstrip('/')}/{inner}" for inner in _not_ignored(path))
+
+
+def _list_unversioned(folder: Path) -> list[str]:
+    """An empty repository elsewhere lets git apply the ignore files of an unpacked archive."""
+    with tempfile.TemporaryDirectory() as empty:
+        run_git(Path(empty), "init", "--quiet")
+        return _list(
+            folder, f"--git-dir={empty}/.git", "--work-tree=.", "ls-files", "-zo", "--exclude-standard"
+        )
+
+
+def _list(folder: Path, *arguments: str) -> list[str]:
+    done = run_git(folder, *arguments)
+    if done.returncode:
+        raise Unavailable(
+            f"git cannot list the files of {folder}: {done.stderr.decode(errors='replace').strip()}"
+        )
+    return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def add_sessions(config: str | Path | None = None) -> None:
             session.error("No `matrix` session has run yet.")
         # When it follows `matrix` in one call, the arguments were meant for that.
         meant = any(word.partition("=")[0] == "--format" for word in session.posargs)
-        workbench(session, "report", *runs, *(session.posargs if meant else ()))
+        workbench(session, "report", "--current", *runs, *(session.posargs if meant else ()))
 
     @nox.session(python=False, default=False)
     def gate(session: nox.Session) -> None:

@@ -1,80 +1,145 @@
-"""The files of a project that its own suites may see: what git does not ignore."""
+"""A project's files at one moment: what its suites may see, and what a run says that it tested."""
 
 import os
+import re
+import shutil
 import stat
-import subprocess
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.errors import Unavailable
+from workbench.files import project_files, repository_top, run_git, tracked_files
 from workbench.hashing import digest, file_digest
-from workbench.results.folder import is_run
+
+_READ_BEHIND_A_LINK_BYTES = 64 << 20
+"""A link may lead to a data set. Past this size its files are known by size and time, not by content."""
+# What a run, its report or a CI job leaves in the project between two shards.
+_BY_PRODUCT = re.compile(
+    r"(^|/)(__pycache__|\.nox|\.pytest_cache)/|\.(log|out|html)$"
+    r"|(^|/)(report|junit|results?|summary)[^/]*\.(xml|json|csv|md|txt)$"
+)
+# An editor's link into an ignored build folder, which no test follows.
+_EDITOR_LINKS = ("compile_commands.json",)
 
 
-def project_files(root: Path, cache: Path) -> list[str]:
-    """Tracked and new files, in submodules too, without what workbench itself wrote."""
-    names = sorted(set(_listed(root)))
-    candidates = {root / name.rpartition("/cells/")[0] for name in names if "/cells/" in name}
-    ours = filter(is_run, candidates)
-    inside = (
-        each.relative_to(root) for each in (*ours, cache, root / ".workbench") if each.is_relative_to(root)
-    )
-    left_out = tuple(f"{folder}/" for folder in inside)
-    # The lock changes while other cells install, and no build reads it.
-    return [name for name in names if not name.startswith(left_out) and name != "workbench.lock"]
+@dataclass(frozen=True)
+class SourceFile:
+    digest: str
+    link: str | None = None
+    """Where its copy points, if that is a link."""
 
 
-def contents_digest(root: Path, names: Sequence[str]) -> str:
-    return digest([(os.fsencode(name), _content(root / name)) for name in names])
+@dataclass
+class Snapshot:
+    root: Path
+    files: dict[str, SourceFile] = field(default_factory=dict)
+    by_products: set[str] = field(default_factory=set)
+    """Untracked logs and reports. They are copied, but do not make these other sources."""
+    links_outside: dict[str, Path] = field(default_factory=dict)
+    """Links that leave the repository. They hold on this host, and dangle in a container."""
+    links_to_ignored: dict[str, Path] = field(default_factory=dict)
+    """Links to files that git ignores, which the copy lacks."""
+
+    @property
+    def digest(self) -> str:
+        """The same for the same sources, in any folder on any machine."""
+        return self.digest_of([name for name in self.files if name not in self.by_products])
+
+    def digest_of(self, names: list[str]) -> str:
+        return digest([(os.fsencode(name), self.files[name].digest) for name in sorted(names)])
+
+    def copy_to(self, folder: Path) -> list[str]:
+        """Returns the files that are no longer what they were."""
+        changed = []
+        for name, file in self.files.items():
+            copy = folder / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if file.link is not None:
+                copy.symlink_to(file.link)
+                continue
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.root / name, copy)
+            if not copy.exists() or _file_digest(copy) != file.digest:
+                changed.append(name)
+        return changed
 
 
-def _content(path: Path) -> object:
-    if not path.is_symlink():
-        return file_digest(path), path.stat().st_mode & stat.S_IXUSR
-    target = path.readlink()
-    # An absolute link leads out of the private copy, to files that may be too large to read each time.
-    beyond = sorted((target, *target.rglob("*"))) if target.is_absolute() else []
-    facts = [(os.fsencode(each), each.stat()) for each in beyond if each.is_file()]
-    return os.fsencode(target), [(name, each.st_size, each.st_mtime_ns) for name, each in facts]
-
-
-def _listed(folder: Path) -> Iterator[str]:
-    in_repository = any((each / ".git").exists() for each in (folder, *folder.parents))
-    # A repository lists nothing in a folder that it ignores as a whole.
-    names = (in_repository and _git(folder, "ls-files", "-zco", "--exclude-standard")) or _unversioned(folder)
-    for name in names:
-        path = folder / name
-        if path.is_symlink() or path.is_file():
-            yield name
-        elif (path / ".git").exists():
-            yield from (f"{name.rstrip('/')}/{inner}" for inner in _listed(path))
-
-
-def _unversioned(folder: Path) -> list[str]:
-    """An empty repository elsewhere lets git apply the ignore files of an unpacked archive."""
-    with tempfile.TemporaryDirectory() as empty:
-        _git(Path(empty), "init", "--quiet")
-        return _git(
-            folder, f"--git-dir={empty}/.git", "--work-tree=.", "ls-files", "-zo", "--exclude-standard"
-        )
-
-
-def _git(folder: Path, *words: str) -> list[str]:
-    # Inside a git hook these would point every call at the hook's repository.
-    env = {
-        key: value
-        for key, value in os.environ.items()
-        if key not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+def take_snapshot(root: Path, cache: Path) -> Snapshot:
+    snapshot = Snapshot(root)
+    _add_folder(snapshot, root, "", {root: ""}, cache)
+    tracked, ours = tracked_files(root), _where_we_print(root)
+    snapshot.by_products = {
+        name for name in snapshot.files if name not in tracked and (name in ours or _BY_PRODUCT.search(name))
     }
-    try:
-        done = subprocess.run(["git", *words], cwd=folder, env=env, capture_output=True, check=False)
-    except FileNotFoundError as error:
-        raise Unavailable(
-            "git tells which files a suite may see, and it is not on PATH. Install it."
-        ) from error
-    if done.returncode:
-        raise Unavailable(
-            f"git cannot list the files of {folder}: {done.stderr.decode(errors='replace').strip()}"
-        )
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+    return snapshot
+
+
+def current_commit(root: Path) -> str | None:
+    if repository_top(root) is None:
+        return None
+    return run_git(root, "rev-parse", "--verify", "--quiet", "HEAD").stdout.decode().strip() or None
+
+
+def _add_folder(
+    snapshot: Snapshot, folder: Path, prefix: str, placed: Mapping[Path, str], cache: Path
+) -> None:
+    """`placed` says where each folder that is being copied stands in the copy."""
+    for name in project_files(folder, cache):
+        path, in_copy = folder / name, prefix + name
+        if not path.is_symlink():
+            snapshot.files[in_copy] = SourceFile(_file_digest(path))
+            continue
+        target = Path(os.path.realpath(path))
+        repository = repository_top(snapshot.root) or snapshot.root
+        home = next((copied for copied in placed if target.is_relative_to(copied)), None)
+        if not target.exists():
+            # It may lead to what the build makes, or into the image.
+            snapshot.files[in_copy] = _link(str(path.readlink()))
+        elif target.is_relative_to(repository) and _is_ignored(target, repository):
+            snapshot.files[in_copy] = _link(os.path.relpath(target, path.parent))
+            if path.name not in _EDITOR_LINKS:
+                snapshot.links_to_ignored[in_copy] = target
+        elif home:
+            twin = Path(placed[home], target.relative_to(home))
+            snapshot.files[in_copy] = _link(os.path.relpath(twin, Path(in_copy).parent))
+        elif not target.is_relative_to(repository):
+            snapshot.files[in_copy] = SourceFile(_digest_behind_link(target), str(target))
+            snapshot.links_outside[in_copy] = target
+        elif target.is_dir():
+            _add_folder(snapshot, target, f"{in_copy}/", {**placed, target: in_copy}, cache)
+        else:
+            snapshot.files[in_copy] = SourceFile(_file_digest(target))
+
+
+def _link(text: str) -> SourceFile:
+    return SourceFile(digest(os.fsencode(text)), text)
+
+
+def _is_ignored(path: Path, repository: Path) -> bool:
+    if ".git" in path.relative_to(repository).parts:
+        return True
+    return run_git(path.parent, "check-ignore", "--quiet", "--", path.name).returncode == 0
+
+
+def _file_digest(path: Path) -> str:
+    is_program = path.stat().st_mode & stat.S_IXUSR
+    return file_digest(path) + ("x" if is_program else "")
+
+
+def _digest_behind_link(target: Path) -> str:
+    files = {}
+    for path in sorted((target, *target.rglob("*"))):
+        name = str(path.relative_to(target))
+        if path.is_file() and not _BY_PRODUCT.search(name) and ".git/" not in name:
+            files[os.fsencode(name)] = path
+    stats = {name: path.stat() for name, path in files.items()}
+    if sum(facts.st_size for facts in stats.values()) > _READ_BEHIND_A_LINK_BYTES:
+        return digest([(name, facts.st_size, facts.st_mtime_ns) for name, facts in stats.items()])
+    return digest([(name, _file_digest(path)) for name, path in files.items()])
+
+
+def _where_we_print(root: Path) -> set[str]:
+    """The files in the project that this command's own output is sent to."""
+    outputs = (Path(os.path.realpath(f"/proc/self/fd/{descriptor}")) for descriptor in (1, 2))
+    return {str(path.relative_to(root)) for path in outputs if path.is_relative_to(root)}

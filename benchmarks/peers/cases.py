@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.sparse.hosting import site_for
-from workbench.execution.sparse_session import SparsePlan, SparseSession
+from workbench.suites.sparse.session import SparsePlan, SparseSession
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from tests.cuda.outcomes import failures, passing_calls
 from tests.standins.cuda_runner import link_with_standin, session_on, toolchain_builder
 from workbench import paths
 from workbench.errors import Unavailable
-from workbench.execution.sparse_session import SparsePlan
+from workbench.suites.sparse.session import SparsePlan
 
 pytestmark = pytest.mark.toolchain
 

@@ -9,10 +9,10 @@ import pytest
 from tests.cuda.outcomes import failures, passing_calls
 from tests.sparse.hosting import site_for
 from tests.standins.cuda_runner import session_on, toolchain_builder
+from workbench.build.builder import output_of
 from workbench.errors import Unavailable
-from workbench.execution.compile import output_of
-from workbench.execution.sparse_session import SparsePlan, SparseSession
 from workbench.paths import KERNELS
+from workbench.suites.sparse.session import SparsePlan, SparseSession
 
 STANDIN = Path(__file__).parent.parent / "standins" / "python"
 CALLS = (

@@ -2,15 +2,16 @@
 
 import pytest
 
-from workbench.execution.interface import Probe
 from workbench.expect import Expectations, facts_of
 from workbench.matrix.model import Cell, Toolchain
 from workbench.sparse.plan import SparsePlan
+from workbench.suites.sparse.suite import CupySuite, NativeSuite
 
 
 def excused(vendor, suite, **versions):
     cell, plan = Cell(Toolchain(vendor, "system"), suite), SparsePlan()
-    expectations = Expectations(cell, facts_of(cell, {}, Probe("a GPU", "gpu", versions)), [])
+    tables = {"sparse": NativeSuite, "cupy": CupySuite}[suite](plan, None).expectations()
+    expectations = Expectations(cell.names, facts_of(cell.toolchain, versions, {"gpu"}, True), tables)
     return [plan.case(name) for name in plan.names(cell) if expectations.unsupported(name)]
 
 

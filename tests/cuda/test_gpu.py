@@ -14,8 +14,8 @@ import scipy.io
 import scipy.sparse
 
 from tests.cuda.outcomes import causes_in, cells_of, failures
-from workbench.execution.bench import Bench
 from workbench.execution.options import Options
+from workbench.execution.stages import Stages
 from workbench.matrix.config import load_config
 from workbench.sparse.readers import find_inputs
 
@@ -104,20 +104,20 @@ def sanitizer():
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
 def test_compute_sanitizer_finds_nothing_in_our_kernels(tool, sanitizer, bundles, tmp_path):
     report = tmp_path / "sanitizer.log"
-    with Bench(load_config(start=tmp_path), Options(bundle=str(bundles))) as bench:
-        (cell,) = bench.choose([f"cuda-{RELEASES[-1]}*"])
-        built = bench.build(cell, tmp_path / "build.log")
+    with Stages(load_config(start=tmp_path), Options(bundle=str(bundles))) as stages:
+        (cell,) = stages.resolve(f"cuda-{RELEASES[-1]}*")
+        built = stages.build(cell, tmp_path / "build.log")
         argv = (sanitizer, "--tool", tool, "--log-file", str(report), *built.product.argv)
         watched = replace(built, product=replace(built.product, argv=argv))
-        cases = map(bench.plan.case, bench.plan.names(cell))
+        cases = map(stages.suites.sparse_plan.case, stages.suites.sparse_plan.names(cell))
         names = [
             case.name
             for case in cases
             if case.implementation == "own"
-            and not bench.plan.is_timed(case)
+            and not stages.suites.sparse_plan.is_timed(case)
             and case.fault not in ("wide", "mixed")
         ]
-        with bench.hold(watched) as gpus, bench.open(watched, gpus, tmp_path) as opened:
+        with stages.hold(watched) as gpus, stages.open(watched, gpus, tmp_path) as opened:
             results = list(opened.check(names))
 
     assert failures(results) == []

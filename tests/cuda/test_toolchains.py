@@ -5,8 +5,8 @@ import pytest
 from tests.cuda.outcomes import cells_of
 from tests.standins.cuda_runner import session_on, toolchain_builder
 from workbench.errors import Unavailable
-from workbench.execution.sparse_session import SparsePlan
 from workbench.matrix.config import load_config
+from workbench.suites.sparse.session import SparsePlan
 
 pytestmark = [pytest.mark.exhaustive, pytest.mark.toolchain, pytest.mark.docker]
 

@@ -1,19 +1,25 @@
 import pytest
 
-from workbench.execution.interface import Probe
 from workbench.expect import Expectations, facts_of
 from workbench.matrix.features import parse
 from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import Expectation
 from workbench.results.model import CaseResult
+from workbench.suites.interface import Probe
 
 CELL = Cell(Toolchain("cuda", "system"), suite="mine")
 PROBE = Probe("a GPU", "gpu", {"nvcc": "12.4.131", "driver": "550.54"}, frozenset({"fp64"}))
 
 
+def facts(cell, probe, are_all_libraries=False):
+    if probe is None:
+        return facts_of(cell.toolchain, {})
+    return facts_of(cell.toolchain, probe.versions, {probe.kind, *probe.features}, are_all_libraries)
+
+
 def judged(status, probe=PROBE, name="spmv/x", **table):
     tables = [Expectation(**{"cases": "spmv/*", "reason": "known", **table})]
-    expectations = Expectations(CELL, facts_of(CELL, {}, probe), tables)
+    expectations = Expectations(CELL.names, facts(CELL, probe), tables)
     return expectations.judge(CaseResult(name=name, status=status, cause="wrong at row 3"))
 
 
@@ -46,8 +52,8 @@ def test_run_facts_are_unknown_while_only_building():
 
 def test_a_driver_that_does_not_tell_its_version_is_unknown():
     cell = Cell(Toolchain("rocm", "system"))
-    facts = facts_of(cell, {}, Probe("a GPU", "gpu", {"hip": "6.4.1"}))
-    assert [parse(text)(facts) for text in ("driver >= 6.8", "cusparse >= 12")] == [None, False]
+    known = facts(cell, Probe("a GPU", "gpu", {"hip": "6.4.1"}), are_all_libraries=True)
+    assert [parse(text)(known) for text in ("driver >= 6.8", "cusparse >= 12")] == [None, False]
 
 
 def test_brackets_in_a_test_name_are_text():

@@ -1,10 +1,10 @@
 import pytest
 
-from workbench.execution.store import Store
+from workbench.cache import Cache, ContentStore
 
 
 def test_a_product_is_made_once_and_again_when_damaged_or_unfinished(tmp_path):
-    store, made = Store(tmp_path), []
+    store, made = ContentStore(Cache(tmp_path)), []
 
     def make(folder):
         made.append(folder)

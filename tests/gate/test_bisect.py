@@ -4,10 +4,9 @@ from hypothesis import strategies as st
 
 from workbench.errors import UsageError
 from workbench.gate.bisect import search, steps_between
-from workbench.gate.changes import WHOLE_SUITE
 from workbench.matrix.cells import resolve
 from workbench.matrix.config import load_config
-from workbench.results.gate import CaseChange
+from workbench.results.gate import WHOLE_SUITE, CaseChange
 
 
 @given(st.data(), st.integers(2, 40), st.sampled_from(["broken", "fixed", "slower"]))

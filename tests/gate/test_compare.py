@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from workbench.cli.gate import _rule
+from workbench.cli.options import SpeedOptions
 from workbench.gate.outcome import Waiver
 from workbench.gate.rule import Rule
 from workbench.gate.stored import Terms, compare_stored
@@ -47,7 +47,7 @@ def test_json_and_exit_code_of_a_slowdown(cli, tmp_path):
 
 @pytest.mark.parametrize("text", ["12%", "12", "0.12"])
 def test_ways_to_write_a_tolerance(text):
-    assert _rule(text).tolerance == 0.12
+    assert SpeedOptions(text).rule().tolerance == 0.12
 
 
 def test_waivers_need_a_reason_and_show_it(cli, tmp_path):

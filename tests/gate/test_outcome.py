@@ -4,8 +4,8 @@ from workbench.catalog import Catalog
 from workbench.gate.changes import compare_cells
 from workbench.gate.outcome import Waiver, conclude
 from workbench.gate.reach import left_behind
-from workbench.gate.summary import describe_outcome
 from workbench.paths import IMAGES
+from workbench.reports.gate import describe_outcome
 from workbench.reports.markdown import to_markdown
 from workbench.results.gate import CaseChange
 from workbench.results.model import CaseResult, CellResult, Shape, status_of

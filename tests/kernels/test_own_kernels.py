@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from workbench.execution.bench import Bench
 from workbench.execution.options import Options
+from workbench.execution.stages import Stages
 from workbench.matrix.config import load_config
 from workbench.paths import KERNELS
 from workbench.runtimes.interface import Command
@@ -32,8 +32,8 @@ def shapes(tmp_path, monkeypatch):
         program = [str(tmp_path / "a.out")]
         return run(environment, Command(program, tmp_path), log, 1800), log.read_text()
 
-    with Bench(load_config(), Options(runtime="local", device="cpu")) as bench:
-        environment = bench.environment(bench.resolve("oneapi-2025.3")[0], log)
+    with Stages(load_config(), Options(runtime="local", device="cpu")) as stages:
+        environment = stages.environment(stages.resolve("oneapi-2025.3")[0], log)
         yield compile_and_run
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from tests.sparse.hosting import site_for
 from tests.sparse.planted import Crash
-from workbench.execution.sparse_session import SparseSession
 from workbench.sparse.plan import SparsePlan
+from workbench.suites.sparse.session import SparseSession
 
 
 class ThreadProcess:

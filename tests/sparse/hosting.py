@@ -3,8 +3,9 @@
 import os
 import subprocess
 
-from workbench.execution.interface import Product, Site
+from workbench.build.product import Product
 from workbench.matrix.model import Cell, Toolchain
+from workbench.suites.interface import Site
 
 
 class HostProcess:

@@ -3,8 +3,8 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.sparse.hosting import site_for
-from workbench.execution.sparse_session import SparseSession
 from workbench.paths import KERNELS
+from workbench.suites.sparse.session import SparseSession
 
 
 def test_the_native_core_guards_workspaces_and_declares_missing_operations(tmp_path, default_plan):

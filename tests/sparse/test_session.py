@@ -10,8 +10,9 @@ import pytest
 from tests.sparse.hosting import site_for
 from tests.sparse.reference import Reference
 from workbench.errors import CellError, Unavailable
-from workbench.execution import runner, sparse_session
-from workbench.execution.sparse_session import SparseSession
+from workbench.suites.sparse import runner
+from workbench.suites.sparse import session as sparse_session
+from workbench.suites.sparse.session import SparseSession
 
 SPMV, SPSV, SPMM = (f"{operation}/csr/f64/stencil" for operation in ("spmv", "spsv", "spmm"))
 # Answers at once and computes nothing, but for the line that a test puts in.

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.conftest import CHECKOUT
-from workbench.execution.bench import Bench
-from workbench.execution.compilers import compiler_for
-from workbench.execution.interface import Product, Site
+from workbench.build.compilers import compiler_for
+from workbench.build.product import Product
 from workbench.execution.options import Options
-from workbench.execution.sparse_session import SparseSession
+from workbench.execution.stages import Stages
 from workbench.matrix.config import load_config
 from workbench.paths import KERNELS
+from workbench.suites.interface import Site
+from workbench.suites.sparse.session import SparseSession
 
 SOURCES = Path(__file__).parent / "cuda"
 
@@ -20,10 +21,10 @@ SOURCES = Path(__file__).parent / "cuda"
 @contextmanager
 def toolchain_builder(name, folder, runtime="auto", suite="sparse"):
     shutil.copy(CHECKOUT / "workbench.lock", folder)
-    with Bench(load_config(start=folder), Options(runtime=runtime)) as bench:
-        cell = replace(bench.resolve(name)[0], suite=suite)
+    with Stages(load_config(start=folder), Options(runtime=runtime)) as stages:
+        cell = replace(stages.resolve(name)[0], suite=suite)
         log = folder / "build.log"
-        yield bench.builder(cell, bench.environment(cell, log), log)
+        yield stages.builder(cell, stages.environment(cell, log), log)
 
 
 def link_with_standin(builder):

@@ -7,8 +7,8 @@ from unittest.mock import Mock
 
 import tomli_w
 
+from workbench.execution.executor import run_cells
 from workbench.execution.options import Options
-from workbench.execution.schedule import run_cells
 from workbench.matrix.cells import expand
 from workbench.matrix.config import load_config
 

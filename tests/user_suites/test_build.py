@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.user_suites.project import GREEN
-from workbench.snapshot import project_files
+from workbench.files import project_files
+from workbench.snapshot import Snapshot
 from workbench.suites.commands.workspace import Workspace, tidy
 
 TOKEN = "s3cret-t0ken-4f9a"
@@ -82,14 +83,16 @@ def test_a_build_is_reused_until_an_input_changes(project, tmp_path):
 
 
 @pytest.mark.toolchain
-def test_a_copy_that_differs_from_what_was_hashed_is_used_once(project, monkeypatch):
-    copy_in = Workspace.copy_in
+def test_sources_that_change_during_a_run_give_no_verdict(project, monkeypatch):
+    copy_to = Snapshot.copy_to
+    project.write("value", "1")
+    project.configure(test=GREEN)
+    with monkeypatch.context() as patch:
+        patch.setattr(Snapshot, "copy_to", lambda *args: (project.write("value", "2"), copy_to(*args))[1])
+        cell = project.run()
+    assert (cell.status, "value changed after the run began" in cell.cause) == ("missing", True)
     project.write("value", "1")
     project.configure(test=f"grep -x 1 value; {GREEN}")
-    with monkeypatch.context() as patch:
-        patch.setattr(Workspace, "copy_in", lambda *args: (project.write("value", "2"), copy_in(*args)))
-        assert project.run().status == "error"
-    project.write("value", "1")
     assert project.run().status == "pass"
 
 

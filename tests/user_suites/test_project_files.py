@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.snapshot import contents_digest
+from workbench.snapshot import take_snapshot
 
 
 @pytest.mark.parametrize("target", ["outside", "outside/a.h"])
@@ -9,7 +9,7 @@ def test_an_edit_behind_a_link_out_of_the_project_is_a_change(tmp_path, target):
         (tmp_path / folder).mkdir()
     (tmp_path / "outside/a.h").write_text("old")
     (tmp_path / "project/link").symlink_to(tmp_path / target)
-    before = contents_digest(tmp_path / "project", ["link"])
-    assert contents_digest(tmp_path / "project", ["link"]) == before
+    before = take_snapshot(tmp_path / "project", tmp_path / "cache").digest
+    assert take_snapshot(tmp_path / "project", tmp_path / "cache").digest == before
     (tmp_path / "outside/a.h").write_text("newer")
-    assert contents_digest(tmp_path / "project", ["link"]) != before
+    assert take_snapshot(tmp_path / "project", tmp_path / "cache").digest != before

@@ -11,12 +11,10 @@ from workbench.errors import Exit, Unavailable
 
 if TYPE_CHECKING:
     from workbench.matrix.config import Config
-    from workbench.runtimes.interface import Notify
     from workbench.runtimes.select import Runtimes
 
 app = typer.Typer()
 FormatOption = Annotated[Literal["table", "json"], typer.Option("--format")]
-_LOG = "maintenance.log"
 
 
 @app.command()
@@ -65,7 +63,7 @@ def clean(
     if output == "json":
         print(to_json(cleaned), end="")
     else:
-        freed = f"Freed {cleaned.cache_bytes / 1e9:.1f} GB in {runtimes.store.cache}."
+        freed = f"Freed {cleaned.cache_bytes / 1e9:.1f} GB in {runtimes.store.cache.root}."
         print(freed, *(f"Removed {image}." for image in cleaned.images), *cleaned.notes, sep="\n")
 
 
@@ -78,32 +76,20 @@ def lock(
     output: FormatOption = "table",
 ) -> None:
     """Pin each cell's packages in workbench.lock, installing nothing."""
-    from workbench.execution.bench import Bench
+    from workbench.execution.provisioning import pin_toolchains
+    from workbench.execution.stages import Stages
     from workbench.matrix.config import load_config
+    from workbench.matrix.selection import Selection
     from workbench.reports.data import to_json
-    from workbench.runtimes.recipes import make_plan
 
-    with Bench(load_config(config), shared.gather(cache_dir=cache_dir)) as bench:
-        # A toolchain's suites move together.
-        asked = bench.choose(cells or ())
-        names = {cell.toolchain.name for cell in asked}
-        chosen = [*asked, *(cell for cell in bench.choose() if cell.toolchain.name in names)]
-        plans = {plan.key: plan for plan in (make_plan(c.toolchain, bench.suite(c).needs(c)) for c in chosen)}
-        if update:
-            store = bench.runtimes.store
-            whole = bench.config.path is not None and not cells
-            store.forget(lambda key: key not in plans and (whole or key.split()[0] in names))
-        pinned = {}
-        # Sorted, a bare toolchain comes before the suites that must agree with it.
-        for key, plan in sorted(plans.items()):
-            if resolution := bench.runtimes.pin(plan, update, bench.cache / _LOG, _teller(key)):
-                pinned[key] = plan.promised(resolution)
+    with Stages(load_config(config), shared.RunOptions(cache_dir=cache_dir).parsed()) as stages:
+        pinned = pin_toolchains(stages, Selection(cells or ()), update, _tell)
     if output == "json":
-        print(to_json({"lock": str(bench.runtimes.store.lock), "toolchains": pinned}), end="")
+        print(to_json({"lock": str(stages.runtimes.store.lock), "toolchains": pinned}), end="")
     else:
         for key, versions in pinned.items():
             print(f"{key}: {', '.join(map(' '.join, versions.items()))}")
-        print(f"Pinned in {bench.runtimes.store.lock}." if pinned else "These cells have nothing to pin.")
+        print(f"Pinned in {stages.runtimes.store.lock}." if pinned else "These cells have nothing to pin.")
 
 
 @app.command()
@@ -114,19 +100,18 @@ def push(
     cache_dir: shared.CacheOption = None,
 ) -> None:
     """Build the cells' images and push them to the team's registry, from which other hosts pull them."""
-    from workbench.execution.bench import Bench
+    from workbench.execution.provisioning import push_images
+    from workbench.execution.stages import Stages
     from workbench.matrix.config import load_config
+    from workbench.matrix.selection import Selection
 
-    with Bench(load_config(config), shared.gather(runtime="docker", cache_dir=cache_dir)) as bench:
-        log, pushed = bench.cache / _LOG, set()
-        bench.runtimes.store.require_registry()
-        docker = bench.runtimes.docker()
-        for cell in bench.choose(cells or (), tag or ()):
-            if not cell.toolchain.on_host:
-                built = docker.prepare(cell.toolchain, bench.suite(cell).needs(cell), log, _teller(cell.id))
-                if built.tag and built.tag not in pushed:
-                    print(docker.images.push(built.tag, log))
-                    pushed.add(built.tag)
+    pushed = False
+    with Stages(
+        load_config(config), shared.RunOptions(runtime="docker", cache_dir=cache_dir).parsed()
+    ) as stages:
+        for name in push_images(stages, Selection(cells or (), tag or ()), _tell):
+            print(name)
+            pushed = True
     if not pushed:
         raise Unavailable("none of these cells has an image that workbench builds.")
 
@@ -138,5 +123,5 @@ def _runtimes(project: "Config", cache_dir: Path | None) -> "Runtimes":
     return Runtimes(project, "auto", cache_folder(cache_dir), offline=False)
 
 
-def _teller(subject: str) -> "Notify":
-    return lambda message: print(f"{subject}: {message}", file=sys.stderr)
+def _tell(subject: str, message: str) -> None:
+    print(f"{subject}: {message}", file=sys.stderr)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from workbench.cli import options as shared
+from workbench.cli.options import CellChoice, ConfigOption, RunOptions, with_groups
 
 if TYPE_CHECKING:
     from workbench.matrix.model import Cell
@@ -28,37 +28,29 @@ def init(
 
 
 @app.command("list")
+@with_groups
 def list_cells(
-    cells: shared.CellsArgument = None,
-    config: shared.ConfigOption = None,
-    tag: shared.TagOption = None,
-    pairwise: shared.PairwiseOption = False,
-    cases: Annotated[
-        list[str] | None, typer.Option("--cases", metavar="GLOB", help="List these cases, not the cells.")
-    ] = None,
-    inputs: shared.InputOption = None,
-    level: shared.LevelOption = "default",
+    choice: CellChoice,
+    run_options: Annotated[RunOptions, "cases", "inputs", "level"],
+    config: ConfigOption = None,
     output: Annotated[
         Literal["table", "json", "github", "gitlab"],
         typer.Option("--format", help="`github` and `gitlab` give a CI matrix."),
     ] = "table",
 ) -> None:
-    """Show the cells, or their cases."""
+    """Show the cells that the config gives or, with --cases GLOB, their cases."""
     import json
 
-    from workbench.matrix.cells import choose
     from workbench.matrix.config import load_config
-    from workbench.matrix.economy import reduce_pairwise
 
     project = load_config(config)
-    chosen = choose(project, cells or (), tag or ())
-    chosen = reduce_pairwise(chosen) if pairwise else chosen
-    if cases:
-        from workbench.execution.bench import Bench
-        from workbench.expect import require_matches
+    chosen = choice.selection().of(project)
+    if cases := run_options.cases:
+        from workbench.execution.stages import Stages
+        from workbench.globs import require_matches
 
-        bench = Bench(project, shared.gather(inputs=inputs, cases=cases, level=level))
-        names = list(dict.fromkeys(name for cell in chosen for name in bench.case_names(cell) or ()))
+        stages = Stages(project, run_options.parsed())
+        names = list(dict.fromkeys(name for cell in chosen for name in stages.case_names(cell) or ()))
         require_matches(cases, names, "Try '*'. A suite of your own shows its cases only by running.")
         print(json.dumps({"cases": names}, indent=1) if output == "json" else "\n".join(names))
     elif output == "json":

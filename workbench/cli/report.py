@@ -8,7 +8,7 @@ import typer
 
 from workbench.cli import options as shared
 from workbench.cli.run import Format, FormatOption
-from workbench.errors import Exit, UsageError, worst
+from workbench.errors import Exit, Unavailable, UsageError, worst
 
 if TYPE_CHECKING:
     from workbench.results.model import Run
@@ -30,17 +30,26 @@ def report(
     tag: shared.TagOption = None,
     pairwise: shared.PairwiseOption = False,
     device: shared.DeviceOption = None,
+    current: Annotated[
+        bool,
+        typer.Option("--current", help="Exit 3 if the project, config or lock changed since these runs."),
+    ] = False,
     parity: Annotated[bool, typer.Option("--parity", help="Each vendor's call for each operation.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Print the schema of the JSON format.")] = False,
     output: FormatOption = "table",
 ) -> None:
-    """Merge runs and tabulate them. Shards must cover the config's matrix, or the selection."""
+    """Print a stored run again, or merge shards into one table. It exits as the run did.
+
+    Shards must have tested the same sources, and must cover the config's matrix or the selection.
+    """
+    from msgspec.structs import replace
+
     from workbench.matrix.cells import on_device
     from workbench.matrix.config import load_config
+    from workbench.matrix.selection import Selection
     from workbench.reports import plan
     from workbench.reports.data import run_schema
     from workbench.reports.render import publish
-    from workbench.reports.summary import gates
     from workbench.results.folder import find_runs, is_run, latest_run, read_runs
 
     if schema:
@@ -48,26 +57,23 @@ def report(
         return
     project = load_config(config)
     folders = runs or [latest_run(project.root)]
-    result = read_runs(sorted(find_runs(folders), key=_worst_gate_first))
+    if current:
+        from workbench.execution.sources import why_stale
+
+        if problem := why_stale(project, find_runs(folders)):
+            raise Unavailable(f"{problem} Run its cells again.")
+    result, selection = read_runs(folders), Selection(cell or (), tag or (), pairwise)
     are_shards = len(folders) > 1 or not is_run(folders[0])
-    if are_shards or (runs and config) or cell or tag or pairwise:
-        project = plan.config_of_shards(result, project)
-        planned = plan.planned_cells(project, cell or (), tag or (), pairwise)
+    if are_shards or (runs and config) or selection:
+        planned = plan.planned_cells(plan.config_of_shards(result, project), selection)
         result = plan.with_plan(result, on_device(planned, device))
-    status = worst([result.exit_code, *(gate.exit_code for gate in gates(result))])
+        result = replace(result, selection=tuple(dict.fromkeys((*selection.words(), *result.selection))))
+    status = result.exit_code
     if parity:
         status = worst([status, _print_parity(result, output)])
     else:
         publish(result, output)
     raise typer.Exit(status)
-
-
-def _worst_gate_first(folder: Path) -> int:
-    """A merged cell remembers only its first folder, and a gate's verdict is found through that."""
-    from workbench.results.gate import read_outcome
-
-    outcome = read_outcome(folder)
-    return ("fail", "inconclusive", "pass", None).index(outcome.verdict if outcome else None)
 
 
 def _print_parity(result: "Run", output: Format) -> Exit:

@@ -1,19 +1,15 @@
 """`build`, `run` and `shell`."""
 
-import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 
-from workbench.cli import options as shared
-from workbench.errors import Exit, UsageError
+from workbench.cli.options import CellChoice, ConfigOption, OutOption, RunOptions, with_groups
+from workbench.errors import UsageError
 
 if TYPE_CHECKING:
-    from workbench.execution.bench import Bench
-    from workbench.matrix.model import Cell
-    from workbench.results.folder import RunFolder
     from workbench.results.model import Run
 
 app = typer.Typer()
@@ -22,152 +18,105 @@ FormatOption = Annotated[Format, typer.Option("--format", help="What to print on
 
 
 @app.command()
+@with_groups
 def run(
-    cells: shared.CellsArgument = None,
-    config: shared.ConfigOption = None,
-    tag: shared.TagOption = None,
-    pairwise: shared.PairwiseOption = False,
-    runtime: shared.RuntimeOption = "auto",
-    inputs: shared.InputOption = None,
-    cases: shared.CasesOption = None,
-    level: shared.LevelOption = "default",
-    seed: shared.SeedOption = 0,
-    device: shared.DeviceOption = None,
-    out: shared.OutOption = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Finish the run in --out, or the latest.")] = False,
+    choice: CellChoice,
+    run_options: RunOptions,
+    config: ConfigOption = None,
+    out: OutOption = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish an interrupted run: the one in --out, or the latest.")
+    ] = False,
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Build here, and run each cell as a Slurm job.")
     ] = False,
-    bundle: shared.FromBundleOption = None,
-    gpus: shared.GpusOption = None,
-    jobs: shared.JobsOption = None,
-    offline: shared.OfflineOption = False,
-    cache_dir: shared.CacheOption = None,
     output: FormatOption = "table",
 ) -> None:
-    """Build the cells, run their cases and print the table."""
+    """Build each cell, run its cases and print the table.
+
+    A cell is one suite on one toolchain. For example: workbench run cuda-12.9 --cases 'spmv/*'
+    """
     from workbench.cli.progress import CellProgress
-    from workbench.execution.bench import Bench
-    from workbench.execution.runs import check_globs_afterwards, reopen_run, start_run
-    from workbench.execution.schedule import Schedule
+    from workbench.execution.executor import Executor
+    from workbench.execution.folders import reopen_run
     from workbench.matrix.config import load_config
+    from workbench.matrix.selection import Selection
 
-    project = load_config(config)
-    options = shared.gather(
-        runtime=runtime,
-        inputs=inputs,
-        cases=cases,
-        level=level,
-        seed=seed,
-        device=device,
-        gpus=gpus,
-        jobs=jobs,
-        offline=offline,
-        cache_dir=cache_dir,
-        bundle=bundle,
-    )
-    folder, schedule = None, Schedule
+    project, options, selection, folder = load_config(config), run_options.parsed(), choice.selection(), None
     if slurm:
-        from workbench.execution.slurm import SlurmSchedule, slurm_options
+        from workbench.execution.slurm import slurm_options
 
-        schedule, options = SlurmSchedule, slurm_options(options)
+        options = slurm_options(options)
     if resume:
         folder, options = reopen_run(project, options, out)
-        if not (cells or tag or pairwise):
-            cells = list(folder.plan().cells)
-    with Bench(project, options) as bench, CellProgress() as progress:
-        chosen = _choose(bench, cells, tag, pairwise)
-        if folder and {cell.id for cell in chosen} != set(folder.plan().cells):
-            raise UsageError(
-                f"{folder.path} was started with other cells. Resume it without, or start a new run."
-            )
-        folder = folder or start_run(bench, chosen, out)
-        result = schedule(bench, folder, progress).run(chosen)
-    if result.exit_code == Exit.OK:
-        check_globs_afterwards(options, result.cells, folder)
-    _conclude(result, folder, output)
+        selection = selection or Selection(folder.plan().cells)
+    with CellProgress() as progress, Executor(project, options, progress) as executor:
+        cells = executor.choose(selection)
+        folder = folder or executor.start(cells, out, selection=selection)
+        result = executor.run(cells, folder, slurm=slurm)
+    _conclude(result, output)
 
 
 @app.command()
+@with_groups
 def build(
-    cells: shared.CellsArgument = None,
-    config: shared.ConfigOption = None,
-    tag: shared.TagOption = None,
-    pairwise: shared.PairwiseOption = False,
-    runtime: shared.RuntimeOption = "auto",
+    choice: CellChoice,
+    run_options: Annotated[RunOptions, "runtime", "jobs", "offline", "cache_dir"],
+    config: ConfigOption = None,
     bundle: Annotated[
         Path | None,
-        typer.Option("--bundle", metavar="DIR", help="Write what another host needs to run them."),
+        typer.Option(
+            "--bundle", metavar="DIR", help="Also pack each cell, to run it on a host with no network."
+        ),
     ] = None,
-    out: shared.OutOption = None,
-    jobs: shared.JobsOption = None,
-    offline: shared.OfflineOption = False,
-    cache_dir: shared.CacheOption = None,
+    out: OutOption = None,
     output: FormatOption = "table",
 ) -> None:
-    """Build images and compile. Needs no GPU."""
+    """Install each cell's toolchain and compile, without running anything. Needs no GPU."""
     from workbench.cli.progress import CellProgress
-    from workbench.execution.bench import Bench
-    from workbench.execution.bundle import prepare_folder
-    from workbench.execution.runs import start_run
-    from workbench.execution.schedule import Schedule
+    from workbench.execution.executor import Executor
     from workbench.matrix.config import load_config
 
-    options = shared.gather(runtime=runtime, jobs=jobs, offline=offline, cache_dir=cache_dir)
-    with Bench(load_config(config), options) as bench, CellProgress() as progress:
-        chosen = _choose(bench, cells, tag, pairwise)
-        if bundle:
-            prepare_folder(bundle, chosen)
-        folder = start_run(bench, chosen, out, kind="builds")
-        result = Schedule(bench, folder, progress).build(chosen, bundle)
-    _conclude(result, folder, output)
+    selection = choice.selection()
+    with (
+        CellProgress() as progress,
+        Executor(load_config(config), run_options.parsed(), progress) as executor,
+    ):
+        result = executor.build(executor.choose(selection), out, selection, bundle)
+    _conclude(result, output)
 
 
 @app.command()
+@with_groups
 def shell(
     cell: Annotated[str, typer.Argument(metavar="CELL", help="One cell, or a toolchain.")],
+    run_options: Annotated[RunOptions, "runtime", "gpus", "offline", "cache_dir"],
     command: Annotated[list[str] | None, typer.Argument(help="After `--`: run this, not a shell.")] = None,
-    config: shared.ConfigOption = None,
-    runtime: shared.RuntimeOption = "auto",
-    gpus: shared.GpusOption = None,
-    offline: shared.OfflineOption = False,
-    cache_dir: shared.CacheOption = None,
+    config: ConfigOption = None,
 ) -> None:
-    """Open a shell where a cell runs, in the current folder."""
-    from workbench.cli.progress import CellProgress
-    from workbench.errors import Unavailable
-    from workbench.execution.bench import Bench
-    from workbench.matrix.config import load_config
-    from workbench.runtimes.interface import Command
+    """Open a shell in a cell's toolchain, in the current folder.
 
-    options = shared.gather(runtime=runtime, gpus=gpus, offline=offline, cache_dir=cache_dir)
-    with Bench(load_config(config), options) as bench:
-        chosen, *others = bench.choose([cell])
+    For example: workbench shell cuda-12.9 -- nvcc --version
+    """
+    from workbench.cli.progress import CellProgress
+    from workbench.execution.executor import Executor
+    from workbench.matrix.config import load_config
+    from workbench.matrix.selection import Selection
+
+    progress = CellProgress()
+    with Executor(load_config(config), run_options.parsed(), progress) as executor:
+        chosen, *others = executor.choose(Selection([cell]))
         if any(other.label != chosen.label for other in others):
             raise UsageError(f"{cell!r} names several cells; choose one, such as {chosen.id}.")
-        with CellProgress() as progress:
-            log = bench.cache / "shell.log"
-            environment = bench.environment(chosen, log, lambda text: progress.stage(chosen.id, text))
-        try:
-            devices = bench.gpus(chosen)[: chosen.gpus]
-        except Unavailable as error:
-            print(f"No GPU is passed through: {error}", file=sys.stderr)
-            devices = []
-        here, env = Path.cwd(), {"TERM": os.environ.get("TERM", "dumb"), **chosen.env}
-        status = environment.shell(Command(command or ["bash"], here, env, writable=[here], gpus=devices))
+        with progress:
+            run_in_cell = executor.prepare_shell(chosen)
+        status = run_in_cell(command or ["bash"])
     raise typer.Exit(status)
 
 
-def _choose(bench: "Bench", cells: list[str] | None, tags: list[str] | None, pairwise: bool) -> list["Cell"]:
-    from workbench.matrix.economy import reduce_pairwise
-
-    chosen = bench.choose(cells or (), tags or ())
-    return reduce_pairwise(chosen) if pairwise else chosen
-
-
-def _conclude(result: "Run", folder: "RunFolder", output: Format) -> None:
+def _conclude(result: "Run", output: Format) -> NoReturn:
     from workbench.reports.render import publish
 
     publish(result, output)
-    print(f"Results and logs: {folder.path}", file=sys.stderr)
+    print(f"Results and logs: {result.cells[0].folder}", file=sys.stderr)
     raise typer.Exit(result.exit_code)

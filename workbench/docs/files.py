@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from workbench.errors import Unavailable, UsageError
+from workbench.files import project_files
 from workbench.paths import cache_folder
-from workbench.snapshot import project_files
 
 MAX_BYTES = 4 << 20
 _PROSE = re.compile(

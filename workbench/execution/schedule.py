@@ -1,29 +1,28 @@
 """Take cells through build, device and cases, several at once, recording each result as it arrives."""
 
 import errno
-import shlex
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from msgspec.structs import replace
 
-from workbench.errors import CellError, Exit, Unavailable, UsageError
-from workbench.execution import bundle, portable
-from workbench.execution.bench import Bench
-from workbench.execution.interface import Built
-from workbench.execution.options import Options
-from workbench.execution.runs import check_globs_afterwards, start_run
+from workbench.build import bundle
+from workbench.build.product import Built
+from workbench.errors import CellError, Unavailable, UsageError
+from workbench.execution.repeat import repeat_command
+from workbench.execution.stages import Stages
 from workbench.hashing import digest
-from workbench.matrix.config import Config
-from workbench.matrix.model import BUILT_IN_SUITES, Cell
+from workbench.matrix.features import Facts
+from workbench.matrix.model import Cell
 from workbench.results.folder import CellRecord, RunFolder
-from workbench.results.model import CaseResult, CellResult, CellStatus, Run
+from workbench.results.model import CaseResult, CellResult, CellStatus
 from workbench.runtimes.process import stop_all
+from workbench.suites.interface import PortableSuite
 
 MAX_THREADS = 64
 TIDY_SECONDS = 3
@@ -37,38 +36,31 @@ class Watcher(Protocol):
     def finish(self, cell_id: str, status: str) -> None: ...
 
 
-def run_cells(
-    config: Config, cells: Sequence[Cell], options: Options, watcher: Watcher, out: Path | None = None
-) -> Run:
-    """Build and run `cells` in a new run folder."""
-    with Bench(config, options) as bench:
-        folder = start_run(bench, cells, out)
-        result = Schedule(bench, folder, watcher).run(cells)
-    if result.exit_code == Exit.OK:
-        check_globs_afterwards(options, result.cells, folder)
-    return result
-
-
 @dataclass
 class Schedule:
-    bench: Bench
+    stages: Stages
     folder: RunFolder
     watcher: Watcher
+    repeat: Sequence[str] = ()
+    """The command that repeats a cell which the matrix lacks, if `run CELL` would not."""
     stopping: threading.Event = field(default_factory=threading.Event)
     """Once set, nothing more is recorded: a case that we killed did not fail."""
 
-    def run(self, cells: Sequence[Cell]) -> Run:
+    def run(self, cells: Sequence[Cell]) -> None:
         """Cells that the folder already has results for are finished, not repeated."""
-        with self.folder.writing():
-            return self.each(cells, CellJob.run)
+        self.for_all(cells, CellJob.run)
 
-    def build(self, cells: Sequence[Cell], bundles: Path | None = None) -> Run:
-        return self.each(cells, lambda job: job.build_only(bundles))
+    def build(self, cells: Sequence[Cell], bundles: Path | None = None) -> None:
+        self.for_all(cells, lambda job: job.build_only(bundles))
 
-    def each(self, cells: Sequence[Cell], action: Callable[["CellJob"], None]) -> Run:
+    def repeat_command(self, cell: Cell) -> str:
+        command = self.repeat if self.repeat and cell.row is None else ("run", cell.id)
+        return repeat_command(self.stages.config, self.stages.options, command)
+
+    def for_all(self, cells: Sequence[Cell], action: Callable[["CellJob"], None]) -> None:
         for cell in cells:
-            self.bench.suite(cell)  # Reads the inputs here, once, not in each thread.
-        pool = ThreadPoolExecutor(min(MAX_THREADS, 4 * self.bench.jobs))
+            self.stages.suites.of(cell)  # Reads the inputs here, once, not in each thread.
+        pool = ThreadPoolExecutor(min(MAX_THREADS, 4 * self.stages.jobs))
         futures = [pool.submit(CellJob(self, cell).attempt, action) for cell in cells]
         try:
             for future in as_completed(futures):
@@ -80,22 +72,21 @@ class Schedule:
             wait([future for future in futures if future.running()], TIDY_SECONDS)
             raise
         pool.shutdown()
-        lock = self.bench.runtimes.store.lock
-        if lock.is_file() and not self.bench.options.bundle:
+        lock = self.stages.runtimes.store.lock
+        if lock.is_file() and not self.stages.options.bundle:
             (self.folder.path / lock.name).write_bytes(lock.read_bytes())
-        return self.folder.read()
 
 
 class CellJob:
     """One cell's way through a run. Whatever goes wrong in it costs that cell alone."""
 
     def __init__(self, schedule: Schedule, cell: Cell) -> None:
-        self.bench, self.folder, self.watcher = schedule.bench, schedule.folder, schedule.watcher
+        self.stages, self.folder, self.watcher = schedule.stages, schedule.folder, schedule.watcher
         self.stopping, self.cell = schedule.stopping, cell
         self.logs = self.folder.logs(cell.id)
         self.log = self.logs / "build.log"
         self.earlier = self.folder.record(cell.id)
-        summary = CellResult(id=cell.id, status="missing", repeat=repeat_command(self.bench, cell))
+        summary = CellResult(id=cell.id, status="missing", repeat=schedule.repeat_command(cell))
         self.record = CellRecord(state="running", summary=summary)
 
     def attempt(self, action: Callable[["CellJob"], None]) -> None:
@@ -119,33 +110,38 @@ class CellJob:
 
     def run(self) -> None:
         if self.cell.device == "none":
-            return self.build_only(None)
-        self.bench.gpus(self.cell)  # Before gigabytes are downloaded for a device that is not here.
+            self.build_only(None)
+            return
+        # Both before gigabytes are downloaded for a cell that cannot run.
+        self.stages.require_buildable(self.cell)
+        self.stages.gpus(self.cell)
         built = self._build()
         with (
-            self.bench.hold(built, notify=self._notify) as gpus,
-            self.bench.open(built, gpus, self.logs) as cell,
+            self.stages.hold(built, notify=self._notify) as gpus,
+            self.stages.open(built, gpus, self.logs) as cell,
         ):
             probe = cell.probe
             self._describe(device=probe.device, versions=dict(probe.versions), copy_gbps=probe.copy_gbps)
-            done = self._begin(built, cell.names)
+            done = self._begin(built, cell.names, cell.facts)
             self._notify("running")
             remaining = None if cell.names is None else [name for name in cell.names if name not in done]
             if remaining or (remaining is None and not done):
                 self._collect(cell.check(remaining), len(done))
-        self._save(replace(self.record, state="finished"))
-        return None
+        # Now that a user's suite has shown its cases, the loss of one from the folder can be noticed.
+        planned = self.record.planned or tuple(case.name for case in self.folder.cases(self.cell.id))
+        self._save(replace(self.record, state="finished", planned=planned))
 
     def build_only(self, bundles: Path | None) -> None:
+        self.stages.require_buildable(self.cell)
         built = self._build(bundling=bundles is not None)
         self._describe(versions={**built.promised, **({"arch": built.arch} if built.arch else {})})
         if bundles:
             self._notify("bundling")
-            builder = self.bench.builder(self.cell, built.environment, self.log)
-            bundle.write(built, portable.runner(builder, built), bundles)
-        names = self.bench.case_names(self.cell)
-        self._begin(built, names)
-        expectations = self.bench.expectations(built, None)
+            suite = cast(PortableSuite, self.stages.suites.of(self.cell))
+            bundle.write(built, suite.portable(built, self.log), bundles)
+        names, facts = self.stages.case_names(self.cell), self.stages.facts(built, None)
+        self._begin(built, names, facts)
+        expectations = self.stages.expectations(self.cell, facts)
         results = [
             expectations.unsupported(name) or CaseResult(name=name, status="built")
             for name in (["build"] if names is None else names)
@@ -155,20 +151,20 @@ class CellJob:
 
     def _build(self, bundling: bool = False) -> Built:
         self._notify("preparing")
-        built = self.bench.build(self.cell, self.log, self._notify, bundling)
+        built = self.stages.build(self.cell, self.log, self._notify, bundling)
         self._describe(runtime=built.environment.runtime, warnings=built.product.warnings)
         return built
 
-    def _begin(self, built: Built, names: Sequence[str] | None) -> set[str]:
+    def _begin(self, built: Built, names: Sequence[str] | None, facts: Facts) -> set[str]:
         """Record the plan, and return the cases that an interrupted run already has results for."""
         summary = self.record.summary
         identity = {
             "build": built.product.fingerprint,
-            "inputs": self.bench.plan.fingerprint if self.cell.suite in BUILT_IN_SUITES else "",
+            "inputs": self.stages.suites.of(self.cell).inputs_digest(),
             "device": summary.device or "",
             "driver or libraries": digest(summary.versions),
             "config": digest(
-                self.bench.config.file.expect, self.bench.config.file.suite, dict(self.cell.env)
+                self.stages.config.file.expect, self.stages.config.file.suite, dict(self.cell.env)
             ),
         }
         kept = [case for case in self.folder.cases(self.cell.id) if case.status != "missing"]
@@ -184,7 +180,10 @@ class CellJob:
             )
         self.folder.replace_cases(self.cell.id, kept)
         self.earlier = None
-        self._save(replace(self.record, planned=None if names is None else tuple(names), identity=identity))
+        planned = None if names is None else tuple(names)
+        self._save(
+            replace(self.record, planned=planned, identity=identity, names=self.cell.names, facts=facts)
+        )
         return {case.name for case in kept}
 
     def _collect(self, results: Iterable[CaseResult], done: int) -> None:
@@ -215,15 +214,3 @@ class CellJob:
         if self.stopping.is_set():
             raise Unavailable("the run was interrupted")
         self.watcher.stage(self.cell.id, text)
-
-
-def repeat_command(bench: Bench, cell: Cell) -> str:
-    options, words = bench.options, ["workbench", "run", cell.id]
-    if bench.config.path and bench.config.path != Path("workbench.toml").resolve():
-        words += ["--config", str(bench.config.path)]
-    for name in ("runtime", "level", "seed", "device", "bundle"):
-        if getattr(options, name) != getattr(Options(), name):
-            words += [f"--{name}", str(getattr(options, name))]
-    for each in options.inputs:
-        words += ["--input", each]
-    return shlex.join(words)

@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,13 +15,14 @@ import submitit
 from msgspec.structs import replace
 
 from workbench.errors import Unavailable, UsageError
-from workbench.execution.bench import Bench
 from workbench.execution.options import Options
-from workbench.execution.schedule import CellJob, Schedule, Watcher, repeat_command
+from workbench.execution.schedule import CellJob, Schedule, Watcher
+from workbench.execution.stages import Stages
 from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
 from workbench.results.folder import CellRecord, RunFolder
-from workbench.results.model import CellResult, Run
+from workbench.results.model import CellResult
+from workbench.snapshot import Snapshot
 
 POLL_SECONDS = (0.5, 15.0)
 """The first and the longest pause between two questions to the controller."""
@@ -61,39 +61,34 @@ class SlurmSchedule(Schedule):
     _name: str = field(default_factory=lambda: f"workbench-{secrets.token_hex(4)}")
     """Of all this run's jobs, so that one whose submission was interrupted is cancelled too."""
 
-    def run(self, cells: Sequence[Cell]) -> Run:
+    def run(self, cells: Sequence[Cell]) -> None:
         # Not in the run folder, which gets shared: a job's arguments hold the config's mirror passwords.
-        (self.bench.cache / "scratch").mkdir(parents=True, exist_ok=True)
-        with (
-            self.folder.writing(),
-            tempfile.TemporaryDirectory(
-                dir=self.bench.cache / "scratch", ignore_cleanup_errors=True
-            ) as spool,
-        ):
-            building = Schedule(
-                self.bench, self.folder, _UntilSubmitted(self.watcher, self._jobs), self.stopping
-            )
+        with self.stages.cache.scratch() as spool:
+            watcher = _UntilSubmitted(self.watcher, self._jobs)
+            building = Schedule(self.stages, self.folder, watcher, self.repeat, self.stopping)
             try:
-                building.each(cells, lambda job: self._build_and_submit(job, Path(spool)))
+                building.for_all(cells, lambda job: self._build_and_submit(job, spool))
                 self._wait()
             except BaseException:
                 self._cancel()
                 raise
-        return self.folder.read()
 
     def _build_and_submit(self, job: CellJob, spool: Path) -> None:
         cell = job.cell
         if cell.device == "none":
             job.run()
             return
-        self.bench.build(cell, job.log, lambda text: self.watcher.stage(cell.id, text))
+        self.stages.build(cell, job.log, lambda text: self.watcher.stage(cell.id, text))
         executor = submitit.SlurmExecutor(spool, max_num_timeout=0)
         executor.update_parameters(job_name=self._name, **_request(cell))
-        options = replace(self.bench.options, offline=True, cache_dir=str(self.bench.cache))
+        options = replace(self.stages.options, offline=True, cache_dir=str(self.stages.cache.root))
         if self.stopping.is_set():
             return
         try:
-            handle = executor.submit(_run_on_node, self.bench.config, options, self.folder.path, cell)
+            snapshot = self.stages.suites.snapshot
+            handle = executor.submit(
+                _run_on_node, self.stages.config, options, snapshot, self.folder.path, cell
+            )
         except submitit.core.utils.FailedJobError as error:
             raise Unavailable(
                 f"Slurm refused its job. Check the row's `slurm` table: {str(error).strip()}"
@@ -144,7 +139,7 @@ class SlurmSchedule(Schedule):
             shutil.copyfile(job.handle.paths.stdout, log)
         record = self.folder.record(cell_id)
         record = record or CellRecord(state="running", summary=CellResult(id=cell_id, status="missing"))
-        summary = replace(record.summary, repeat=f"{repeat_command(self.bench, job.cell)} --slurm")
+        summary = replace(record.summary, repeat=f"{self.repeat_command(job.cell)} --slurm")
         if loss:
             # Slurm signals every process of a job, so a crash at its end says nothing of the case.
             self.folder.replace_cases(
@@ -198,13 +193,16 @@ def _request(cell: Cell) -> dict[str, object]:
     }
 
 
-def _run_on_node(config: Config, options: Options, folder: Path, cell: Cell) -> None:
+def _run_on_node(
+    config: Config, options: Options, snapshot: Snapshot | None, folder: Path, cell: Cell
+) -> None:
     # submitit would ignore the first and requeue on the second.
     for ending in (signal.SIGTERM, signal.SIGUSR2):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
-    with Bench(config, options) as bench:
-        # Not `run`: the process that submitted this job holds the run folder for all its jobs.
-        Schedule(bench, RunFolder(folder), _JobLog()).each([cell], CellJob.run)
+    with Stages(config, options) as stages:
+        # The job tests the project as it was when the run began, however long it has been in the queue.
+        stages.suites.snapshot = snapshot
+        Schedule(stages, RunFolder(folder), _JobLog()).run([cell])
 
 
 class _JobLog:

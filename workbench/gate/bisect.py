@@ -5,50 +5,26 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-import msgspec
 from packaging.version import Version
 
 from workbench.catalog import Catalog
-from workbench.errors import Exit, Unavailable, UsageError
-from workbench.execution.runs import start_run
-from workbench.execution.schedule import Schedule
-from workbench.expect import agree
-from workbench.gate.changes import WHOLE_SUITE, compare_cells
-from workbench.gate.live import Pair, Stopwatch
+from workbench.errors import Unavailable, UsageError
+from workbench.gate.changes import compare_cells
+from workbench.gate.live import Stopwatch
+from workbench.matrix.features import agree
 from workbench.matrix.model import Cell, Toolchain
-from workbench.results.gate import CaseChange, CaseVerdict
+from workbench.matrix.sides import Pair
+from workbench.results.bisection import Bisection, LocatedChange
+from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict
 
-Trial = Callable[[int], Mapping[str, CaseChange]]
+StepComparer = Callable[[int], Mapping[str, CaseChange]]
 """Each case at one step, against the first step."""
 
 _RESULT_CHANGES = ("broken", "fixed")
 _SPEED_CHANGES = ("slower", "faster")
 
 
-class Finding(msgspec.Struct, frozen=True, kw_only=True):
-    name: str
-    change: CaseVerdict
-    last_unchanged: str
-    first_changed: str
-    untested: dict[str, str] = {}
-    """Releases between those two, any of which may be the first, each with what prevented its test."""
-    ratio: float | None = None
-    note: str | None = None
-
-
-class Bisection(msgspec.Struct, frozen=True, kw_only=True):
-    schema: int = 1
-    folder: str
-    cases: tuple[Finding, ...]
-    undecided: tuple[str, ...] = ()
-    """Cases for which the noise, or a missing result, hid whether the two ends differ."""
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.OK if self.cases else Exit.NO_VERDICT
-
-
-def search(labels: Sequence[str], trial: Trial, name: str) -> Finding:
+def search(labels: Sequence[str], trial: StepComparer, name: str) -> LocatedChange:
     """Halve the steps, as git does, on the premise that the case changed once."""
     low, high = 0, len(labels) - 1
     change, skipped = trial(high)[name].verdict, dict[int, str]()
@@ -64,7 +40,7 @@ def search(labels: Sequence[str], trial: Trial, name: str) -> Finding:
             skipped[step] = case.note or case.verdict
     found = trial(high)[name]
     untested = {labels[step]: skipped[step] for step in range(low + 1, high)}
-    return Finding(
+    return LocatedChange(
         name=name,
         change=change,
         last_unchanged=labels[low],
@@ -99,7 +75,7 @@ def steps_between(ends: Pair, catalog: Catalog) -> list[Cell]:
             f"no release lies between {one.name} and {other.name}. To step through cuSPARSE, give its "
             "version on both sides: cuda-12.9-cusparse12.1.0 cuda-12.9-cusparse12.5.10."
         )
-    return [old, *(replace(old, toolchain=toolchain, row_name=None) for toolchain in between), new]
+    return [old, *(replace(old, toolchain=toolchain, row_name=None, row=None) for toolchain in between), new]
 
 
 def _toolkits(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:
@@ -121,23 +97,27 @@ def _cusparses(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Too
             yield replace(old, cusparse=version)
 
 
-def run_bisect(stopwatch: Stopwatch, ends: Pair, speed: bool, out: Path | None) -> Bisection:
+def run_bisect(stopwatch: Stopwatch, good: str, bad: str, speed: bool, out: Path | None) -> Bisection:
     """Looks for changed results and, if there are none or `speed` is set, for changed times."""
-    bench = stopwatch.bench
-    steps = steps_between(ends, bench.config.catalog)
-    root = start_run(bench, [steps[0], steps[-1]], out, kind="bisections")
-    baseline, newest = Schedule(bench, root, stopwatch.watcher).run([steps[0], steps[-1]]).cells
+    executor = stopwatch.executor
+    ends, *others = executor.pairs(good, bad)
+    if others:
+        raise UsageError(f"bisect takes one cell at a time. Name it, as in {ends[0].id}.")
+    steps = steps_between(ends, executor.config.catalog)
+    root = executor.start([steps[0], steps[-1]], out, kind="bisections")
+    repeat = ["bisect", good, bad]
+    baseline, newest = executor.run([steps[0], steps[-1]], root, repeat=repeat).cells
 
     def trial(timed: Sequence[str] | None, step: int) -> dict[str, CaseChange]:
         """`timed` names the cases to time; None is all of them."""
         cell, folder, result = steps[step], root, newest
         if step < len(steps) - 1:
             try:
-                cell = replace(cell, toolchain=bench.resolve(cell.id)[0].toolchain)
+                cell = replace(cell, toolchain=executor.resolve(cell.id)[0].toolchain)
             except (UsageError, Unavailable) as error:
                 return {WHOLE_SUITE: CaseChange(name=WHOLE_SUITE, verdict="missing", note=str(error))}
-            folder = start_run(bench, [cell], root.path / "steps" / cell.label)
-            [result] = Schedule(bench, folder, stopwatch.watcher).run([cell]).cells
+            folder = executor.start([cell], root.path / "steps" / cell.label)
+            [result] = executor.run([cell], folder, repeat=repeat).cells
 
         def timer(names: Sequence[str]) -> list[CaseChange]:
             wanted = [name for name in names if timed is None or name in timed]

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.results.gate import CaseChange
+from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict
 from workbench.results.model import CaseResult, CellResult, status_of
 
 Timer = Callable[[Sequence[str]], list[CaseChange]]
 """Judges the speed of these cases."""
 
-WHOLE_SUITE = "(whole suite)"
 _WORKING = ("pass", "xpass")
+_FAILING = ("fail", "error")
+_Judgement = tuple[CaseVerdict, str | None]
+"""A verdict, with a note that explains it."""
 
 
 @dataclass(frozen=True)
@@ -27,65 +28,96 @@ class Comparison:
 
 def compare_cells(baseline: CellResult, candidate: CellResult, timer: Timer) -> Comparison:
     """Cases that work and are measured on both sides go to `timer`."""
-    stopped = _stopped(baseline, candidate)
-    if stopped and not (baseline.cases and candidate.cases):
-        return Comparison(baseline, candidate, [stopped])
-    old, new = ({case.name: case for case in cell.cases} for cell in (baseline, candidate))
+    whole_suite = _whole_suite(baseline, candidate)
+    if whole_suite and not (baseline.cases and candidate.cases):
+        return Comparison(baseline, candidate, whole_suite)
+    old = {case.name: case for case in baseline.cases}
+    new = {case.name: case for case in candidate.cases}
     changes = {name: _change(name, old.get(name), new.get(name)) for name in old | new}
-    timed = [name for name, change in changes.items() if change.verdict == "undecided"]
-    for speed in timer(timed) if timed else ():
-        changes[speed.name] = _with_costs(speed, old[speed.name], new[speed.name])
-    return Comparison(baseline, candidate, [*([stopped] if stopped else []), *changes.values()])
+    if to_time := [name for name, change in changes.items() if change.verdict == "undecided"]:
+        for speed in timer(to_time):
+            changes[speed.name] = _with_costs(speed, old[speed.name], new[speed.name])
+    return Comparison(baseline, candidate, [*whole_suite, *changes.values()])
 
 
 def is_stopped(cell: CellResult) -> bool:
     """Whether something went wrong with the cell as a whole, which is in none of its cases."""
     unexplained = cell.status != status_of(cell.cases)
-    return not cell.cases or unexplained or (cell.status in ("fail", "error") and cell.cause is not None)
+    return not cell.cases or unexplained or (cell.status in _FAILING and cell.cause is not None)
 
 
-def _stopped(baseline: CellResult, candidate: CellResult) -> CaseChange | None:
-    whole = partial(CaseChange, name=WHOLE_SUITE)
-    for side, cell in (("baseline", baseline), ("candidate", candidate)):
-        if is_stopped(cell):
-            note = f"{cell.id}: {cell.cause or 'it has no result'}"
-            if side == "candidate" and cell.status == "error":
-                return whole(verdict="broken", works=(True, False), note=note)
-            return whole(verdict="missing", works=(False, False), note=note)
-    return None
+def _whole_suite(baseline: CellResult, candidate: CellResult) -> list[CaseChange]:
+    """One entry if a side stopped. It is the candidate's fault only if the baseline did not."""
+    stopped = next((cell for cell in (baseline, candidate) if is_stopped(cell)), None)
+    if stopped is None:
+        return []
+    note = f"{stopped.id}: {stopped.cause or 'it has no result'}"
+    if not is_stopped(baseline) and candidate.status == "error":
+        return [CaseChange(name=WHOLE_SUITE, verdict="broken", works=(True, False), note=note)]
+    return [CaseChange(name=WHOLE_SUITE, verdict="missing", works=(False, False), note=note)]
 
 
 def _change(name: str, old: CaseResult | None, new: CaseResult | None) -> CaseChange:
-    worked, works = (case is not None and case.status in _WORKING for case in (old, new))
-    change = partial(CaseChange, name=name, works=(worked, works))
-    before, after = (case.status if case else "missing" for case in (old, new))
-    if after in ("fail", "error") and before in (*_WORKING, "unsupported"):
-        return change(verdict="broken", note=_status(new))
-    if old is None and works and new and new.seconds is None:
-        return change(verdict="fixed", note="only the candidate has this test")
+    if old and new and old.status != "missing" and new.status != "missing":
+        verdict, note = _between_results(old, new)
+    else:
+        verdict, note = _with_a_result_lacking(old, new)
+    return CaseChange(name=name, verdict=verdict, note=note, works=(_works(old), _works(new)))
+
+
+def _with_a_result_lacking(old: CaseResult | None, new: CaseResult | None) -> _Judgement:
+    if old is None and new and _works(new) and new.seconds is None:
+        return "fixed", "only the candidate has this test"
+    side, case = ("baseline", old) if old is None or old.status == "missing" else ("candidate", new)
+    cause = f": {case.cause}" if case and case.cause else ""
+    return "missing", f"the {side} has no result{cause}"
+
+
+def _between_results(old: CaseResult, new: CaseResult) -> _Judgement:
+    if new.status in _FAILING and (_works(old) or old.status == "unsupported"):
+        return "broken", _describe(new)
     for side, case in (("baseline", old), ("candidate", new)):
-        if case is None or case.status == "missing":
-            cause = f": {case.cause}" if case and case.cause else ""
-            return change(verdict="missing", note=f"the {side} has no result{cause}")
         if case.status == "built":
-            return change(verdict="missing", note=f"the {side} was compiled, not run")
-    if worked and not works:
+            return "missing", f"the {side} was compiled, not run"
+    if _works(old) and _works(new):
+        return _between_working_results(old, new)
+    if _works(old):
         # An expectation explains a loss; it does not make the upgrade harmless.
-        return change(verdict="broken", note=_status(new))
-    if works and not worked:
-        return change(verdict="fixed", note=f"was {_status(old)}")
-    if not works:
-        return change(verdict="same", note=None if after == "unsupported" else _status(new))
-    if old and new and old.input != new.input:
-        return change(verdict="missing", note="the two sides ran it on different inputs")
-    measured = [case.seconds is not None for case in (old, new) if case]
-    if any(measured) and not all(measured):
-        return change(verdict="missing", note=f"the {'candidate' if measured[0] else 'baseline'} has no time")
-    return change(verdict="undecided" if any(measured) else "same")
+        return "broken", _describe(new)
+    # A benchmark that fails leaves its speed unknown, unless an expectation says that it has none there.
+    if is_benchmark(old) or is_benchmark(new):
+        for side, case in (("baseline", old), ("candidate", new)):
+            if case.status in _FAILING:
+                return "missing", f"the {side} gave no time ({_describe(case)})"
+    if _works(new):
+        return "fixed", f"was {_describe(old)}"
+    return "same", None if new.status == "unsupported" else _describe(new)
 
 
-def _status(case: CaseResult | None) -> str:
-    return ": ".join(filter(None, (case.status, case.cause))) if case else "missing"
+def _between_working_results(old: CaseResult, new: CaseResult) -> _Judgement:
+    """`undecided` asks for the case to be timed."""
+    if old.input != new.input:
+        return "missing", "the two sides ran it on different inputs"
+    if old.seconds is None and new.seconds is None:
+        return "same", None
+    if old.seconds is None or new.seconds is None:
+        return "missing", f"the {'baseline' if old.seconds is None else 'candidate'} has no time"
+    if old.statistic != new.statistic:
+        reported = [case.statistic or "median" for case in (old, new)]
+        return "missing", f"the baseline reports its {reported[0]} and the candidate its {reported[1]}"
+    return "undecided", None
+
+
+def is_benchmark(case: CaseResult) -> bool:
+    return case.benchmark or case.seconds is not None
+
+
+def _works(case: CaseResult | None) -> bool:
+    return case is not None and case.status in _WORKING
+
+
+def _describe(case: CaseResult) -> str:
+    return f"{case.status}: {case.cause}" if case.cause else case.status
 
 
 def _with_costs(speed: CaseChange, old: CaseResult, new: CaseResult) -> CaseChange:
@@ -93,4 +125,6 @@ def _with_costs(speed: CaseChange, old: CaseResult, new: CaseResult) -> CaseChan
         speed = replace(speed, analysis_seconds=(old.analysis_seconds, new.analysis_seconds))
     if old.workspace_bytes is not None and new.workspace_bytes is not None:
         speed = replace(speed, workspace_bytes=(old.workspace_bytes, new.workspace_bytes))
-    return replace(speed, waiver=new.slower_waiver) if speed.verdict in ("slower", "undecided") else speed
+    if speed.verdict in ("slower", "undecided"):
+        speed = replace(speed, waiver=new.slower_waiver)
+    return speed

@@ -8,30 +8,27 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.errors import CellError, Unavailable, UsageError
-from workbench.execution.bench import Bench, OpenCell
-from workbench.execution.runs import check_globs_afterwards, start_run
-from workbench.execution.schedule import Schedule, Watcher
+from workbench.errors import CellError, Unavailable
+from workbench.execution.executor import Executor
+from workbench.execution.stages import OpenCell
 from workbench.gate import device
 from workbench.gate.changes import compare_cells
 from workbench.gate.outcome import Waiver, conclude
 from workbench.gate.reach import left_behind
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
-from workbench.matrix.model import Cell
-from workbench.results.folder import RunFolder, write_json
-from workbench.results.gate import FILE_NAME, CaseChange, Outcome
+from workbench.matrix.sides import Pair
+from workbench.matrix.toolchains import architecture_problem
+from workbench.results.folder import RunFolder
+from workbench.results.gate import CaseChange, Outcome
 from workbench.runtimes.interface import Gpu
-
-Pair = tuple[Cell, Cell]
 
 
 @dataclass(frozen=True)
 class Stopwatch:
     """Times two cells that have already been built and checked."""
 
-    bench: Bench
-    watcher: Watcher
+    executor: Executor
     rule: Rule
     launches: int
     allow_busy: bool = False
@@ -42,25 +39,18 @@ class Stopwatch:
         except (Unavailable, CellError) as error:
             return [CaseChange(name=name, verdict="undecided", note=str(error)) for name in names]
         finally:
-            self.watcher.finish("timing", "done")
+            self.executor.watcher.finish("timing", "done")
 
     def _measure(self, pair: Pair, folder: RunFolder, names: Sequence[str]) -> list[CaseChange]:
-        bench, notify = self.bench, partial(self.watcher.stage, "timing")
-        old, new = (bench.build(cell, folder.logs(cell.id) / "build.log") for cell in pair)
-        with bench.hold(old, new, notify=notify) as gpus:
-            self._require_quiet(gpus)
-            with (
-                bench.open(old, gpus, folder.logs(pair[0].id) / "timing-baseline") as baseline,
-                bench.open(new, gpus, folder.logs(pair[1].id) / "timing-candidate") as candidate,
-            ):
-                if baseline.probe.device != candidate.probe.device:
-                    raise Unavailable(
-                        f"one side ran on {baseline.probe.device} and the other on {candidate.probe.device}, "
-                        "which are not comparable. Give both the same --device."
-                    )
-                launchers = partial(_launch, baseline, gpus), partial(_launch, candidate, gpus)
-                changes = measure(launchers, names, self.rule, self.launches, notify)
-            self._require_quiet(gpus)
+        notify = partial(self.executor.watcher.stage, "timing")
+        with self.executor.side_by_side(pair, folder) as sides:
+            self._require_quiet(sides.gpus)
+            launchers = (
+                partial(_launch, sides.baseline, sides.gpus),
+                partial(_launch, sides.candidate, sides.gpus),
+            )
+            changes = measure(launchers, names, self.rule, self.launches, notify)
+            self._require_quiet(sides.gpus)
         return changes
 
     def _require_quiet(self, gpus: Sequence[Gpu]) -> None:
@@ -75,53 +65,65 @@ def _launch(cell: OpenCell, gpus: Sequence[Gpu], names: Sequence[str]) -> Mappin
     return samples
 
 
-def pair_up(bench: Bench, baseline: str, candidate: str) -> list[Pair]:
-    """One pair for each suite. A suite that is named on one side holds for both."""
-    suite = baseline.partition("/")[2] or candidate.partition("/")[2]
-    old, new = (
-        _by_suite(bench, name if "/" in name or not suite else f"{name}/{suite}")
-        for name in (baseline, candidate)
-    )
-    if old.keys() != new.keys():
-        raise UsageError(
-            f"{baseline} runs {', '.join(old)} and {candidate} runs {', '.join(new)}. "
-            f"Name one suite, as in {next(iter(old.values())).id}."
-        )
-    return [(old[suite], new[suite]) for suite in old]
-
-
-def _by_suite(bench: Bench, name: str) -> dict[str, Cell]:
-    cells = bench.resolve(name)
-    if len(labels := dict.fromkeys(cell.label for cell in cells)) > 1:
-        raise UsageError(f"{name} stands for several toolchains. Name one of {', '.join(labels)}.")
-    return {cell.suite: cell for cell in cells}
-
-
-def run_gate(stopwatch: Stopwatch, pairs: Sequence[Pair], waiver: Waiver, out: Path | None) -> Outcome:
-    bench, (first_old, first_new) = stopwatch.bench, pairs[0]
-    cells = list({cell.id: cell for pair in pairs for cell in pair}.values())
-    folder = start_run(bench, cells, out)
+def run_gate(
+    stopwatch: Stopwatch, baseline: str, candidate: str, *, prebuilt: bool, waiver: Waiver, out: Path | None
+) -> Outcome:
+    executor = stopwatch.executor
+    pairs = executor.pairs(baseline, candidate, prebuilt)
+    sides = _name_of(pairs, 0, baseline), _name_of(pairs, 1, candidate)
+    lost = _lost_architectures(pairs, executor)
+    # With an architecture lost, the verdict is known, and nothing needs to be downloaded for it.
+    cells = [new for _, new in lost] or list({cell.id: cell for pair in pairs for cell in pair}.values())
+    folder = executor.start(cells, out)
     # Without this, `report` would read an interrupted gate as a run whose cells passed.
-    unfinished = Outcome(
+    outcome = Outcome(
         verdict="inconclusive",
         reasons=("It did not finish. Run the gate again.",),
-        baseline=first_old.label,
-        candidate=first_new.label,
+        baseline=sides[0],
+        candidate=sides[1],
         tolerance=stopwatch.rule.tolerance,
     )
-    write_json(folder.path / FILE_NAME, unfinished)
-    results = {cell.id: cell for cell in Schedule(bench, folder, stopwatch.watcher).run(cells).cells}
-    stopwatch = dataclasses.replace(stopwatch, rule=stopwatch.rule.for_one_of(suites=len(pairs)))
-    comparisons = [
-        compare_cells(results[old.id], results[new.id], partial(stopwatch.judge, (old, new), folder))
-        for old, new in pairs
-    ]
+    folder.write_gate(outcome)
+    repeat = ["gate", baseline, candidate, *(["--prebuilt"] if prebuilt else [])]
+    run = executor.run(cells, folder, repeat=repeat)
+    results = {cell.id: cell for cell in run.cells}
+    if lost:
+        advice = f"If you mean to drop it, change the row's `arch`, or add another to {candidate}'s name."
+        reasons = dict.fromkeys(f"{results[new.id].cause}" for _, new in lost)
+        outcome = replace(outcome, verdict="fail", reasons=(*reasons, advice))
+    else:
+        stopwatch = dataclasses.replace(stopwatch, rule=stopwatch.rule.for_one_of(suites=len(pairs)))
+        comparisons = [
+            compare_cells(results[old.id], results[new.id], partial(stopwatch.judge, (old, new), folder))
+            for old, new in pairs
+        ]
+        outcome = conclude(sides, comparisons, stopwatch.rule.tolerance, waiver)
+    old_release, new_release = (cell.toolchain.release for cell in pairs[0])
     outcome = replace(
-        conclude((first_old.label, first_new.label), comparisons, stopwatch.rule.tolerance, waiver),
-        left_behind=tuple(left_behind(first_old.toolchain.release, first_new.toolchain.release)),
+        outcome,
+        sources=run.sources,
+        selection=run.selection,
+        left_behind=tuple(left_behind(old_release, new_release)),
         folder=str(folder.path),
     )
-    if outcome.verdict == "pass":
-        check_globs_afterwards(bench.options, results.values(), folder)
-    write_json(folder.path / FILE_NAME, outcome)
+    folder.write_gate(outcome)
+    if objections := [objection.reason for objection in folder.read().objections]:
+        folder.write_gate(replace(outcome, verdict="inconclusive", reasons=tuple(objections)))
+        raise Unavailable(" ".join(objections))
     return outcome
+
+
+def _name_of(pairs: Sequence[Pair], side: int, as_given: str) -> str:
+    labels = {pair[side].label for pair in pairs}
+    return labels.pop() if len(labels) == 1 else as_given
+
+
+def _lost_architectures(pairs: Sequence[Pair], executor: Executor) -> list[Pair]:
+    """The pairs whose baseline compiles for an architecture that the candidate no longer has."""
+    catalog = executor.config.catalog
+    return [
+        (old, new)
+        for old, new in pairs
+        if architecture_problem(new.toolchain, new.arch, catalog)
+        and not architecture_problem(old.toolchain, old.arch, catalog)
+    ]

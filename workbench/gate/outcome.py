@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from workbench.expect import case_pattern
-from workbench.gate.changes import WHOLE_SUITE, Comparison
+from workbench.gate.changes import Comparison, is_benchmark
 from workbench.gate.rule import FEWEST_LAUNCHES
-from workbench.reports.document import counted
-from workbench.results.gate import CaseChange, Difference, Outcome, Verdict
+from workbench.globs import case_pattern
+from workbench.results.gate import WHOLE_SUITE, CaseChange, Difference, Outcome, Verdict
+from workbench.words import counted
 
 _BAD = ("broken", "slower")
 _OPEN = ("undecided", "missing")
@@ -29,6 +29,11 @@ def conclude(
 ) -> Outcome:
     cases = tuple(_all_cases(comparisons, waiver))
     verdict, reasons = _verdict(cases)
+    if verdict == "pass":
+        reasons = tuple(
+            reason for comparison in comparisons if (reason := _lack_of_evidence(comparison, waiver))
+        )
+        verdict = "inconclusive" if reasons else "pass"
     devices = dict.fromkeys(each.candidate.device for each in comparisons if each.candidate.cases)
     return Outcome(
         verdict=verdict,
@@ -62,9 +67,21 @@ def _verdict(cases: Sequence[CaseChange]) -> tuple[Verdict, tuple[str, ...]]:
     reasons = tuple(reason for verdict, found in blocking.items() for reason in _reasons(verdict, found))
     if blocking.keys() & _BAD:
         return "fail", reasons
-    if not reasons and not any(all(case.works) and case.verdict != "missing" for case in cases):
-        reasons = ("No case works on both sides, so nothing was compared.",)
     return "inconclusive" if reasons else "pass", reasons
+
+
+def _lack_of_evidence(comparison: Comparison, waiver: Waiver) -> str | None:
+    """Each suite must earn its own pass: nothing blocking is not enough."""
+    cell = comparison.candidate
+    compared = {case.name for case in comparison.cases if all(case.works) and case.verdict != "missing"}
+    if not compared:
+        return f"{cell.id}: no case works on both sides, so nothing was compared."
+    benchmarks = {case.name for case in (*comparison.baseline.cases, *cell.cases) if is_benchmark(case)}
+    waived = case_pattern(waiver.globs)
+    unwaived = [name for name in benchmarks if not (waived.match(name) or waived.match(f"{cell.id}: {name}"))]
+    if unwaived and benchmarks.isdisjoint(compared):
+        return f"{cell.id}: no benchmark gives a time on both sides, so its speed is unknown."
+    return None
 
 
 def _reasons(verdict: str, cases: Sequence[CaseChange]) -> Iterator[str]:

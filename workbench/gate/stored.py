@@ -1,38 +1,28 @@
 """`compare`: judge run folders, or folders of benchmark JSON. Each run or file is one launch."""
 
-import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.errors import Unavailable, UsageError
-from workbench.expect import case_pattern, require_matches
+from workbench.expect import Expectations, facts_of
 from workbench.gate.changes import Comparison, compare_cells, is_stopped
 from workbench.gate.outcome import Waiver, conclude
 from workbench.gate.rule import Rule
-from workbench.matrix.features import COMPONENTS, RUN_FLAGS, Facts, numbers, parse
+from workbench.globs import case_pattern, require_matches
+from workbench.matrix.features import COMPONENTS, RUN_FLAGS, TARGET_FLAGS, Facts
 from workbench.matrix.schema import Expectation
 from workbench.matrix.toolchains import parse_name
-from workbench.results.benchmarks import Launch, read_benchmarks
-from workbench.results.folder import RunFolder, is_run
+from workbench.results.benchmarks import read_benchmarks
+from workbench.results.folder import CellRecord, RunFolder, is_run
 from workbench.results.gate import CaseChange, Outcome
-from workbench.results.model import CaseResult, CaseStatus, CellResult, status_of
+from workbench.results.model import CaseResult, CellResult, status_of
 
 MAX_LAUNCHES = 2000
 _WORST_FIRST = ("fail", "error", "missing", "xfail", "unsupported", "built", "xpass", "pass")
-
-
-@dataclass(frozen=True)
-class Recording:
-    """Every launch of one cell."""
-
-    cell: CellResult
-    times: Mapping[str, Sequence[float]]
-    devices: frozenset[str]
-    hosts: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -40,14 +30,36 @@ class Terms:
     rule: Rule
     waiver: Waiver
     cases: Sequence[str] = ()
-    expectations: Sequence[Expectation] = ()
+    expectations: Sequence[Expectation] | None = None
+    """The config's. With no config, the waivers that were stored with the results hold."""
     same_device: bool = False
     """The user vouches for it."""
 
 
+@dataclass(frozen=True)
+class _StoredLaunch:
+    cell: CellResult
+    host: str | None = None
+    record: CellRecord | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Every launch of one cell."""
+
+    cell: CellResult
+    """Each case as in its worst launch."""
+    times: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    gaps: Mapping[str, str] = field(default_factory=dict)
+    """The cases that only some launches have a like result for, each with what is amiss."""
+    devices: frozenset[str] = frozenset()
+    hosts: frozenset[str] = frozenset()
+    record: CellRecord | None = None
+
+
 def compare_stored(baseline: Path, candidate: Path, terms: Terms) -> Outcome:
     old, new = _read_side(baseline, terms.cases), _read_side(candidate, terms.cases)
-    names = {case.name for side in (old, new) for each in side for case in each.cell.cases}
+    names = {case.name for recording in (*old, *new) for case in recording.cell.cases}
     require_matches(terms.cases, names, "Leave --cases out to see their names.")
     pairs = _pairs(old, new)
     rule = terms.rule.for_one_of(suites=len(pairs))
@@ -59,22 +71,34 @@ def _compare(old: Recording, new: Recording, rule: Rule, terms: Terms) -> Compar
     def timer(names: Sequence[str]) -> list[CaseChange]:
         return rule.judge({name: old.times[name] for name in names}, new.times)
 
-    candidate = _with_waivers(new.cell, terms.expectations)
+    candidate = _with_waivers(new, terms.expectations)
     if not terms.same_device and (obstacle := _not_comparable(old, new)):
         candidate = replace(candidate, status="missing", cause=obstacle, cases=())
-    return compare_cells(_at_its_best(old, candidate), candidate, timer)
+    comparison = compare_cells(_at_its_best(old), candidate, timer)
+    cases = [_minding_gaps(change, old, new) for change in comparison.cases]
+    return Comparison(comparison.baseline, comparison.candidate, cases)
 
 
-def _at_its_best(old: Recording, candidate: CellResult) -> CellResult:
-    """One failed launch of the baseline must not make a case `fixed`, and leave its speed unjudged."""
-    timed = {case.name for case in candidate.cases if case.seconds and old.times.get(case.name)}
-    cases = tuple(
-        replace(case, status="pass", seconds=old.times[case.name][0])
-        if case.name in timed and case.status != "missing"
-        else case
-        for case in old.cell.cases
-    )
-    return old.cell if is_stopped(old.cell) else replace(old.cell, status=status_of(cases), cases=cases)
+def _at_its_best(old: Recording) -> CellResult:
+    """One failed launch of the baseline must not hide that a case broke or slowed down."""
+    if is_stopped(old.cell):
+        return old.cell
+    cases = []
+    for case in old.cell.cases:
+        if times := old.times.get(case.name):
+            case = replace(case, status="pass", seconds=times[0])
+        cases.append(case)
+    return replace(old.cell, status=status_of(cases), cases=tuple(cases))
+
+
+def _minding_gaps(change: CaseChange, old: Recording, new: Recording) -> CaseChange:
+    """The launches that gave a time can show a slowdown, but they cannot speak for the others."""
+    if change.verdict == "broken" or (change.verdict == "slower" and not change.waiver):
+        return change
+    for side, recording in (("baseline", old), ("candidate", new)):
+        if gap := recording.gaps.get(change.name):
+            return replace(change, verdict="missing", waiver=None, note=f"the {side} {gap}")
+    return change
 
 
 def _not_comparable(old: Recording, new: Recording) -> str | None:
@@ -88,41 +112,44 @@ def _not_comparable(old: Recording, new: Recording) -> str | None:
     return None
 
 
-def _with_waivers(cell: CellResult, expectations: Sequence[Expectation]) -> CellResult:
-    """A waiver may be newer than the results. A condition that they cannot settle waives nothing."""
-    versions = {key: numbers(cell.versions.get(key, "")) for key in COMPONENTS}
+def _with_waivers(recording: Recording, tables: Sequence[Expectation] | None) -> CellResult:
+    """As `gate` would waive them today: a table may have been added or removed since the run."""
+    cell = recording.cell
+    if tables is None:
+        return cell
+    if recording.record and recording.record.facts:
+        expectations = Expectations(recording.record.names, recording.record.facts, tables)
+    else:
+        expectations = _from_the_name_alone(cell, tables)
+    cases = [replace(case, slower_waiver=expectations.slower_waiver(case.name)) for case in cell.cases]
+    return replace(cell, cases=tuple(cases))
+
+
+def _from_the_name_alone(cell: CellResult, tables: Sequence[Expectation]) -> Expectations:
+    """For results stored without their facts. A condition that they cannot settle waives nothing."""
     label = cell.id.partition("/")[0]
     if spelled := parse_name(label):
-        versions[spelled[0].vendor] = numbers(spelled[0].version)
-    facts = Facts(versions, dict.fromkeys((*RUN_FLAGS, "target-nvidia", "target-amd", "target-intel")))
-    for table in expectations:
-        if (
-            table.slower
-            and parse(table.slower)(facts)
-            and any(map(case_pattern([table.cells]).match, (cell.id, label)))
-        ):
-            named = case_pattern([table.cases] if isinstance(table.cases, str) else table.cases)
-            cases = (
-                replace(case, slower_waiver=table.reason) if named.match(case.name) else case
-                for case in cell.cases
-            )
-            cell = replace(cell, cases=tuple(cases))
-    return cell
+        toolchain = spelled[0]
+        return Expectations((cell.id, label, toolchain.name), facts_of(toolchain, cell.versions), tables)
+    unknown = Facts(dict.fromkeys(COMPONENTS), dict.fromkeys((*RUN_FLAGS, *TARGET_FLAGS)))
+    return Expectations((cell.id, label), unknown, tables)
 
 
 def _pairs(old: Sequence[Recording], new: Sequence[Recording]) -> list[tuple[Recording, Recording]]:
     """By suite when each side has one toolchain, else by cell."""
-    sides = [{each.cell.id.rpartition("/")[2]: each for each in side} for side in (old, new)]
-    if (len(sides[0]), len(sides[1])) != (len(old), len(new)):
-        sides = [{each.cell.id: each for each in side} for side in (old, new)]
+    olds, news = (
+        {recording.cell.id.rpartition("/")[2]: recording for recording in side} for side in (old, new)
+    )
+    if (len(olds), len(news)) != (len(old), len(new)):
+        olds, news = ({recording.cell.id: recording for recording in side} for side in (old, new))
 
-    def side(index: int, key: str) -> Recording:
-        cause = f"the {('baseline', 'candidate')[index]} has no such results."
-        return sides[index].get(key) or Recording(
-            CellResult(id=key, status="missing", cause=cause), {}, frozenset()
-        )
+    def absent(key: str, side: str) -> Recording:
+        return Recording(CellResult(id=key, status="missing", cause=f"the {side} has no such results."))
 
-    return [(side(0, key), side(1, key)) for key in sides[0] | sides[1]]
+    return [
+        (olds.get(key) or absent(key, "baseline"), news.get(key) or absent(key, "candidate"))
+        for key in olds | news
+    ]
 
 
 def _read_side(path: Path, globs: Sequence[str]) -> list[Recording]:
@@ -131,24 +158,25 @@ def _read_side(path: Path, globs: Sequence[str]) -> list[Recording]:
     runs = (
         [path]
         if is_run(path)
-        else sorted(plan.parent for plan in path.glob("*/cells") if is_run(plan.parent))
+        else sorted(cells.parent for cells in path.glob("*/cells") if is_run(cells.parent))
     )
-    launches: dict[str, list[CellResult]] = defaultdict(list)
-    hosts = set()
-    for cell in (cell for run in runs for cell in RunFolder(run).read().cells):
-        launches[cell.id].append(cell)
-    for launch in () if runs else map(read_benchmarks, _benchmark_files(path)):
-        cases = tuple(_benchmark_cases(launch))
-        cause = None if cases else f"a file in {path} holds no benchmark."
-        cell = CellResult(
-            id="benchmarks", status=status_of(cases), device=launch.device, cause=cause, cases=cases
-        )
-        launches[cell.id].append(cell)
-        hosts.add(launch.host)
-    return [_combine(cells, globs, frozenset(filter(None, hosts))) for cells in launches.values()]
+    by_cell = defaultdict(list)
+    for launch in _run_launches(runs) if runs else _file_launches(path):
+        by_cell[launch.cell.id].append(launch)
+    return [_combine(launches, globs) for launches in by_cell.values()]
 
 
-def _benchmark_files(path: Path) -> list[Path]:
+def _run_launches(paths: Sequence[Path]) -> list[_StoredLaunch]:
+    launches = []
+    for folder in map(RunFolder, paths):
+        run = folder.read()
+        if run.objections:
+            raise Unavailable(f"{folder.path} has no verdict of its own: {run.objections[0].reason}")
+        launches += [_StoredLaunch(cell, record=folder.record(cell.id)) for cell in run.cells]
+    return launches
+
+
+def _file_launches(path: Path) -> list[_StoredLaunch]:
     files = [path] if path.is_file() else sorted(path.rglob("[!.]*.[jJ][sS][oO][nN]"))
     if not files:
         raise Unavailable(f"{path} holds no run and no .json file. Save one file for each launch in it.")
@@ -156,32 +184,63 @@ def _benchmark_files(path: Path) -> list[Path]:
         raise UsageError(
             f"{path} holds over {MAX_LAUNCHES:,} .json files. Name a folder with one side's launches."
         )
-    return files
+    launches = []
+    for launch in map(read_benchmarks, files):
+        cases = tuple(launch.cases())
+        cause = None if cases else f"a file in {path} holds no benchmark."
+        cell = CellResult(
+            id="benchmarks", status=status_of(cases), device=launch.device, cause=cause, cases=cases
+        )
+        launches.append(_StoredLaunch(cell, launch.host))
+    return launches
 
 
-def _benchmark_cases(launch: Launch) -> Iterator[CaseResult]:
-    for name, samples in launch.samples.items():
-        yield CaseResult(name=name, status="pass", seconds=statistics.median(samples))
-    untimed: dict[CaseStatus, dict[str, str]] = {
-        "error": launch.failed,
-        "unsupported": launch.skipped,
-        "missing": launch.unreadable,
-    }
-    for status, causes in untimed.items():
-        yield from (CaseResult(name=name, status=status, cause=cause) for name, cause in causes.items())
-
-
-def _combine(launches: Sequence[CellResult], globs: Sequence[str], hosts: frozenset[str]) -> Recording:
+def _combine(launches: Sequence[_StoredLaunch], globs: Sequence[str]) -> Recording:
     """A case is as good as its worst launch."""
-    wanted = case_pattern(globs or ["*"])
+    cells, wanted = [launch.cell for launch in launches], case_pattern(globs or ["*"])
     results: dict[str, list[CaseResult]] = defaultdict(list)
-    for case in (case for cell in launches for case in cell.cases if wanted.match(case.name)):
-        results[case.name].append(case if (case.seconds or 0) > 0 else replace(case, seconds=None))
-    cases = tuple(min(each, key=lambda case: _WORST_FIRST.index(case.status)) for each in results.values())
-    stopped = [cell for cell in launches if is_stopped(cell)]
-    if stopped:
-        cell = replace(stopped[0], cases=cases if is_stopped(replace(stopped[0], cases=cases)) else ())
+    for cell in cells:
+        for case in cell.cases:
+            if wanted.match(case.name):
+                results[case.name].append(case if (case.seconds or 0) > 0 else replace(case, seconds=None))
+    cases = tuple(map(_worst, results.values()))
+    if stopped := next(filter(is_stopped, cells), None):
+        # With the other launches' cases, it must still read as stopped.
+        combined = replace(stopped, cases=cases if is_stopped(replace(stopped, cases=cases)) else ())
     else:
-        cell = replace(launches[0], status=status_of(cases), cause=None, cases=cases)
-    times = {name: [case.seconds for case in each if case.seconds] for name, each in results.items()}
-    return Recording(cell, times, frozenset(filter(None, (each.device for each in launches))), hosts)
+        combined = replace(cells[0], status=status_of(cases), cause=None, cases=cases)
+    return Recording(
+        combined,
+        times={name: _times(results[name]) for name in results},
+        gaps=_gaps(cells, results),
+        devices=frozenset(cell.device for cell in cells if cell.device),
+        hosts=frozenset(launch.host for launch in launches if launch.host),
+        record=launches[0].record,
+    )
+
+
+def _worst(results: Sequence[CaseResult]) -> CaseResult:
+    worst = min(results, key=lambda case: _WORST_FIRST.index(case.status))
+    timed = next((case for case in results if case.seconds), worst)
+    return replace(worst, statistic=timed.statistic)
+
+
+def _times(results: Sequence[CaseResult]) -> list[float]:
+    """Only those of the same statistic as the first."""
+    timed = [case for case in results if case.seconds]
+    return [case.seconds for case in timed if case.seconds and case.statistic == timed[0].statistic]
+
+
+def _gaps(cells: Sequence[CellResult], results: Mapping[str, Sequence[CaseResult]]) -> dict[str, str]:
+    gaps = {}
+    for name, found in results.items():
+        if 0 < (count := len(_times(found))) < len(found):
+            gaps[name] = f"has a comparable time for it in only {count} of {len(found)} launches"
+    # pytest-benchmark leaves out a benchmark that failed. Files that share no name come from different
+    # programs, so neither lacks the other's.
+    name_sets = {frozenset(case.name for case in cell.cases) for cell in cells}
+    for one in name_sets:
+        for other in name_sets:
+            if not one.isdisjoint(other):
+                gaps |= dict.fromkeys(other - one, "has no result for it in some of its launches")
+    return gaps

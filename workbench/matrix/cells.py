@@ -77,9 +77,11 @@ def resolve(config: Config, name: str) -> list[Cell]:
     models = [cell for cell in kin if cell.label == kin[0].label]
     models = models or [Cell(toolchain, device=default_device(toolchain.vendor))]
     if suite:
-        _check_suite(config, suite, toolchain.vendor)
+        check_suite(config, suite, toolchain.vendor)
         models = [next((cell for cell in kin if cell.suite == suite), replace(models[0], suite=suite))]
-    return [replace(cell, toolchain=toolchain, arch=arch, row_name=None, tags=()) for cell in models]
+    return [
+        replace(cell, toolchain=toolchain, arch=arch, row_name=None, tags=(), row=None) for cell in models
+    ]
 
 
 def on_device(cells: Sequence[Cell], device: DeviceKind | None) -> list[Cell]:
@@ -108,14 +110,14 @@ def _matching(cells: Sequence[Cell], pattern: str) -> list[Cell]:
 
 
 def _matches(cell: Cell, pattern: str) -> bool:
-    return any(fnmatchcase(name, pattern) for name in (cell.id, cell.label, cell.toolchain.name))
+    return any(fnmatchcase(name, pattern) for name in cell.names)
 
 
 def _expand(config: Config, rows: Sequence[Row]) -> list[Cell]:
     cells: list[Cell] = []
     for index, row in enumerate(rows):
         try:
-            cells.extend(_row_cells(config, row, room=MAX_CELLS - len(cells)))
+            cells += [replace(cell, row=index) for cell in _row_cells(config, row, MAX_CELLS - len(cells))]
         except UsageError as error:
             raise UsageError(f"{config.path}: matrix[{index}]: {error}") from error
     for cell_id, count in Counter(cell.id for cell in cells).items():
@@ -134,7 +136,7 @@ def _row_cells(config: Config, row: Row, room: int) -> Iterator[Cell]:
     if len(releases) * len(row.suite) * math.prod(map(len, axes)) > room:
         raise UsageError(f"the matrix has over {MAX_CELLS:,} cells; shorten its lists.")
     for (vendor, _), suite in itertools.product(releases, row.suite):
-        _check_suite(config, suite, vendor)
+        check_suite(config, suite, vendor)
         _check_device(row.device, vendor, suite)
     for (vendor, version), (hip, gcc, cusparse, arch), suite in itertools.product(
         releases, itertools.product(*axes), row.suite
@@ -146,7 +148,7 @@ def _row_cells(config: Config, row: Row, room: int) -> Iterator[Cell]:
             yield replace(cell, toolchain=checked(toolchain, config.catalog, arch))
 
 
-def _check_suite(config: Config, suite: str, vendor: Vendor) -> None:
+def check_suite(config: Config, suite: str, vendor: Vendor) -> None:
     if suite not in (known := (*BUILT_IN_SUITES, *config.file.suite)):
         raise UsageError(
             f"there is no suite `{suite}`. Use one of {', '.join(known)}, or add [suite.{suite}]."

@@ -43,7 +43,7 @@ class Config:
 def load_config(path: Path | None = None, start: Path | None = None) -> Config:
     """Read `path`, else the nearest config file from `start` up to the top of its repository."""
     start = (start or Path.cwd()).resolve()
-    path = path or _nearest(start)
+    path = path or nearest_config(start)
     if path is None:
         return Config(ConfigFile(), None, start if start.is_dir() else start.parent)
     try:
@@ -84,7 +84,7 @@ def override_support(support: Support, overrides: Sequence[str]) -> Support:
     return support
 
 
-def _nearest(start: Path) -> Path | None:
+def nearest_config(start: Path) -> Path | None:
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():
             return folder / FILE_NAME

@@ -18,7 +18,8 @@ COMPONENTS = (
     *("cuda", "rocm", "oneapi", "driver"),
     *("nvcc", "gcc", "icpx", "hip", "cudart", "cusparse", "hipsparse", "mkl", "cupy"),
 )
-BUILD_FLAGS = ("true", "false", "target-nvidia", "target-amd", "target-intel")
+TARGET_FLAGS = ("target-nvidia", "target-amd", "target-intel")
+BUILD_FLAGS = ("true", "false", *TARGET_FLAGS)
 RUN_FLAGS = ("gpu", "gpu-nvidia", "gpu-amd", "gpu-intel", "cpu", "fp64", "fp16")
 MAX_TOKENS = 400
 
@@ -49,6 +50,12 @@ def numbers(version: str) -> Numbers | None:
     """The leading dotted numbers of a version."""
     match = re.match(r"\d{1,18}(\.\d{1,18})*", version)
     return tuple(map(int, match[0].split("."))) if match else None
+
+
+def agree(one: str, other: str) -> bool:
+    """Whether two versions are the same as far as both go."""
+    first, second = numbers(one), numbers(other)
+    return bool(first and second and all(a == b for a, b in zip(first, second, strict=False)))
 
 
 @cache

@@ -55,6 +55,10 @@ class Cell:
     env: Mapping[str, str] = field(default_factory=dict, compare=False)
     tags: tuple[str, ...] = ()
     slurm: Slurm = field(default_factory=Slurm)
+    row: int | None = None
+    """Its row's place in the config; None for a cell that the matrix does not have."""
+    built_by: "Cell | None" = None
+    """Under `gate --prebuilt`: the cell whose toolchain compiles what this one runs."""
 
     @property
     def label(self) -> str:
@@ -64,3 +68,8 @@ class Cell:
     @property
     def id(self) -> str:
         return f"{self.label}/{self.suite}"
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        """All that a glob over cells may match."""
+        return self.id, self.label, self.toolchain.name

@@ -61,21 +61,26 @@ def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> 
         raise UsageError(
             f"{toolchain.name} does not build. The nearest that does is hip-{_HIP_ON_CUDA}-cuda-12.4."
         )
-    if arch:
-        check_architecture(arch, release, usable)
+    if problem := architecture_problem(toolchain, arch, catalog):
+        raise UsageError(problem)
     if not (release.recipe or toolchain.image or toolchain.activate):
         return checked(replace(toolchain, image=release.image), catalog, arch)
     return toolchain
 
 
-def check_architecture(arch: str, release: Release, others: Sequence[Release]) -> None:
+def architecture_problem(toolchain: Toolchain, arch: str | None, catalog: Catalog) -> str | None:
+    """Why the toolchain cannot compile for `arch`, as far as the catalog knows."""
+    release = toolchain.release
+    if not (arch and release and release.architectures):
+        return None
     plain = arch.rstrip("af") if release.vendor == "cuda" else arch
-    if not release.architectures or plain in release.architectures:
-        return
+    if plain in release.architectures:
+        return None
     remedy = f"Its nearest architecture is {_nearest(plain, release.architectures)}"
-    if able := [each.version for each in others if plain in each.architectures]:
+    others = [other for other in catalog.releases(release.vendor) if other.recipe or other.image]
+    if able := [other.version for other in others if plain in other.architectures]:
         remedy += f"; the nearest release with {arch} is {_nearest(release.version, able)}"
-    raise UsageError(f"{release.vendor} {release.version} cannot compile for {arch}. {remedy}.")
+    return f"{release.vendor} {release.version} cannot compile for {arch}. {remedy}."
 
 
 def _no_such_release(toolchain: Toolchain, releases: Sequence[Release], usable: Sequence[Release]) -> str:

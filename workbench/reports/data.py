@@ -10,7 +10,8 @@ import msgspec
 
 from workbench.reports.document import printable
 from workbench.reports.problems import Problem, cell_cause
-from workbench.results.model import CaseResult, CellResult, Run
+from workbench.results.gate import CaseChange, CaseVerdict, Verdict
+from workbench.results.model import CaseResult, CaseStatus, CellResult, CellStatus, Run
 
 _WHOLE_CELL = "(whole cell)"
 _CELL_COLUMNS = ("cell", "cell_status", "runtime", "device")
@@ -24,6 +25,13 @@ _JUNIT_TAGS = {
     "xfail": "skipped",
     "unsupported": "skipped",
     "built": "skipped",
+}
+_STATUSES: dict[Verdict, CellStatus] = {"pass": "pass", "fail": "fail", "inconclusive": "missing"}
+_BLOCKING: dict[CaseVerdict, CaseStatus] = {
+    "broken": "fail",
+    "slower": "fail",
+    "undecided": "missing",
+    "missing": "missing",
 }
 _JUNIT_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -41,7 +49,7 @@ def to_csv(run: Run) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([*_CELL_COLUMNS, "case", *_SHAPE_COLUMNS, *_CASE_COLUMNS])
-    for cell in run.cells:
+    for cell in (*_verdicts_as_cells(run), *run.cells):
         for case in _with_cell_itself(cell, ""):
             shape = msgspec.structs.astuple(case.input) if case.input else (None,) * len(_SHAPE_COLUMNS)
             values = (getattr(case, column) for column in _CASE_COLUMNS)
@@ -52,10 +60,15 @@ def to_csv(run: Run) -> str:
 
 def to_junit(run: Run) -> str:
     root = ElementTree.Element("testsuites", name="workbench")
-    for cell in run.cells or (CellResult(id="workbench", status="missing"),):
+    for cell in (*_verdicts_as_cells(run), *run.cells) or (CellResult(id="workbench", status="missing"),):
         suite = ElementTree.SubElement(root, "testsuite", name=printable(cell.id))
         properties = ElementTree.SubElement(suite, "properties")
-        for name, value in {"runtime": cell.runtime, "device": cell.device, **cell.versions}.items():
+        for name, value in {
+            "runtime": cell.runtime,
+            "device": cell.device,
+            **cell.versions,
+            **_scope(run),
+        }.items():
             if value:
                 ElementTree.SubElement(properties, "property", name=printable(name), value=printable(value))
         suite.extend([_testcase(cell, case) for case in _with_cell_itself(cell, _WHOLE_CELL)])
@@ -64,6 +77,32 @@ def to_junit(run: Run) -> str:
         element.attrib.update({name: str(tags[tag]) for name, tag in _JUNIT_COUNTS.items()})
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+
+
+def _verdicts_as_cells(run: Run) -> Iterator[CellResult]:
+    """What decides the exit code besides the cells, for formats that know only cells and cases."""
+    for gate in run.gates:
+        blocking = [
+            CaseResult(
+                name=change.name, status=status, cause=f"{change.verdict}: {change.note or _ratio(change)}"
+            )
+            for change in gate.cases
+            if not change.waiver and (status := _BLOCKING.get(change.verdict))
+        ]
+        name = f"gate {gate.baseline} to {gate.candidate}"
+        yield CellResult(
+            id=name, status=_STATUSES[gate.verdict], cause="\n".join(gate.reasons), cases=tuple(blocking)
+        )
+    for objection in run.objections:
+        yield CellResult(id="workbench", status=_STATUSES[objection.verdict], cause=objection.reason)
+
+
+def _ratio(change: CaseChange) -> str:
+    return f"{change.ratio:.3f} times the baseline's time" if change.ratio else "no time"
+
+
+def _scope(run: Run) -> dict[str, str | None]:
+    return {"commit": run.sources.commit if run.sources else None, "selection": " ".join(run.selection)}
 
 
 def _with_cell_itself(cell: CellResult, name: str) -> Iterator[CaseResult]:

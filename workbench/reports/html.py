@@ -11,10 +11,11 @@ from importlib import resources
 import jinja2
 import msgspec
 
-from workbench.reports.document import printable
+from workbench.reports.document import as_text, printable
+from workbench.reports.gate import describe_evidence
 from workbench.reports.grid import TONES, UNITS, Grid, Throughput, figure, grids, label, tally
 from workbench.reports.problems import Problem, log_tail, problems
-from workbench.reports.summary import gates, places, status_text, verdicts
+from workbench.reports.summary import places, scope, status_text, verdicts
 from workbench.results.gate import CaseChange, Outcome
 from workbench.results.model import CaseResult, CellResult, Run
 
@@ -51,7 +52,13 @@ def to_html(run: Run) -> str:
         data=msgspec.json.encode(_data(run, suites)).decode().replace("<", "\\u003c"),
         verdicts=verdicts(run),
         grids=[(grid, *_bars(grid)) for grid in suites],
-        gates=[(gate, _Axis.fitting(gate), _worst_first(gate.cases)) for gate in gates(run)],
+        scope=scope(run),
+        gates=[
+            (gate, describe_evidence(gate), _Axis.fitting(gate), _worst_first(gate.cases))
+            for gate in run.gates
+        ],
+        kind_of=lambda block: type(block).__name__,
+        as_text=as_text,
         places=places(run.cells),
         statuses=list(TONES),
         label=label,

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.matrix.cells import choose, expand
+from workbench.matrix.cells import expand
 from workbench.matrix.config import FILE_NAME, Config, load_config
-from workbench.matrix.economy import reduce_pairwise
 from workbench.matrix.model import Cell
+from workbench.matrix.selection import Selection
 from workbench.results.model import CellResult, Run
 
 _NEVER_REPORTED = (
@@ -24,10 +24,12 @@ def config_of_shards(run: Run, config: Config) -> Config:
     return load_config(copy) if copy and not config.path else config
 
 
-def planned_cells(config: Config, patterns: Sequence[str], tags: Sequence[str], pairwise: bool) -> list[Cell]:
+def planned_cells(config: Config, selection: Selection) -> list[Cell]:
+    if selection.patterns or selection.tags:
+        return selection.of(config)
     # The default matrix fits one machine, so it says nothing of what other machines were to run.
-    cells = choose(config, patterns, tags) if patterns or tags else expand(config)
-    return reduce_pairwise(cells) if pairwise and cells else cells
+    cells = expand(config)
+    return selection.among(cells) if cells else []
 
 
 def with_plan(run: Run, planned: Sequence[Cell]) -> Run:
@@ -37,4 +39,4 @@ def with_plan(run: Run, planned: Sequence[Cell]) -> Run:
     for cell in run.cells:
         too_little = cell.status == "built" and cell.id in meant_to_run
         cells[cell.id] = replace(cell, status="missing", cause=_ONLY_BUILT) if too_little else cell
-    return Run(cells=tuple(cells.values()))
+    return replace(run, cells=tuple(cells.values())).concluded()

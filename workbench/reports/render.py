@@ -16,7 +16,7 @@ def render(run: Run, format: Format) -> str:
         case "table" | "markdown":
             return write_document(summarize(run, verdict_first=format == "markdown"), format)
         case "json":
-            return data.to_json(run)
+            return data.to_json(run.concluded())
         case "junit":
             return data.to_junit(run)
         case "csv":
@@ -30,4 +30,7 @@ def render(run: Run, format: Format) -> str:
 def publish(run: Run, format: Format) -> None:
     """Print the report, and add it to the step summary when there is one."""
     sys.stdout.write(render(run, format))
+    if not sys.stdout.isatty():
+        for objection in run.objections:
+            print(f"error: {objection.reason}", file=sys.stderr)
     add_to_step_summary(summarize(run, verdict_first=True))

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from workbench.errors import Exit
+from workbench.errors import Exit, worst
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone, counted
+from workbench.reports.gate import describe_evidence, describe_scope
 from workbench.reports.grid import EXCUSED, TONES, UNITS, Grid, breakdown, figure, grids, label, tally
 from workbench.reports.problems import Problem, problems
-from workbench.results.gate import Outcome, read_outcome
 from workbench.results.model import CellResult, Run
 
 MOST_PROBLEMS = 20
 _CAUSE_LINES = 12
 _LINE_LENGTH = 400
-_GATE_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "inconclusive": "warning"}
+_GATE_TONES: dict[str, Tone] = {"fail": "bad", "inconclusive": "warning", "pass": "good"}
+"""The worst first."""
 
 
 def summarize(run: Run, verdict_first: bool) -> list[Block]:
@@ -25,39 +26,52 @@ def summarize(run: Run, verdict_first: bool) -> list[Block]:
     details = [block for grid in suites for block in _throughput(grid)]
     if run.cells:
         details += [Heading("Where it ran"), places(run.cells)]
+    if run.gates:
+        evidence = [block for gate in run.gates for block in describe_evidence(gate)]
+        return [*verdicts(run), *scope(run), *evidence, *outcomes, *failures, *details]
     if verdict_first:
-        return [*verdicts(run), *outcomes, *failures, *details]
-    return [*outcomes, *details, *failures, *verdicts(run)]
-
-
-def gates(run: Run) -> list[Outcome]:
-    """The verdicts of those run folders that `gate` wrote."""
-    folders = dict.fromkeys(cell.folder for cell in run.cells if cell.folder)
-    return [outcome for folder in folders if (outcome := read_outcome(Path(folder)))]
+        return [*verdicts(run), *scope(run), *outcomes, *failures, *details]
+    return [*outcomes, *details, *failures, *scope(run), *verdicts(run)]
 
 
 def verdicts(run: Run) -> list[Text]:
-    """Passing cells must not be read as a passing gate."""
-    lines = [_verdict(run)]
-    for gate in gates(run):
+    """The first line agrees with the exit code. Passing cells must not be read as a passing gate."""
+    lines = []
+    for gate in sorted(run.gates, key=lambda gate: list(_GATE_TONES).index(gate.verdict)):
         text = f"GATE {gate.verdict.upper()}: {gate.baseline} to {gate.candidate}. {' '.join(gate.reasons)}"
         lines.append(Text(text.strip(), _GATE_TONES[gate.verdict]))
+    if run.gates and run.exit_code == worst(gate.exit_code for gate in run.gates):
+        lines.append(Text(f"It ran {_counts(run)}.", "muted"))
+    else:
+        lines.insert(0, _verdict(run))
+    lines += [Text(objection.reason, _GATE_TONES[objection.verdict]) for objection in run.objections]
     return lines
+
+
+def _counts(run: Run) -> str:
+    cells = f"{counted(len(run.cells), 'cell')} ({breakdown(cell.status for cell in run.cells)})"
+    statuses = [case.status for cell in run.cells for case in cell.cases]
+    return f"{cells}, {counted(len(statuses), 'case')}" + (f" ({breakdown(statuses)})" if statuses else "")
 
 
 def _verdict(run: Run) -> Text:
     if not run.cells:
         return Text("NO VERDICT: there is no cell.", "warning")
-    cells = f"{counted(len(run.cells), 'cell')} ({breakdown(cell.status for cell in run.cells)})"
-    statuses = [case.status for cell in run.cells for case in cell.cases]
-    cases = counted(len(statuses), "case") + (f" ({breakdown(statuses)})" if statuses else "")
     if run.exit_code == Exit.BAD:
-        return Text(f"FAIL: {cells}, {cases}.", "bad")
+        return Text(f"FAIL: {_counts(run)}.", "bad")
     if run.exit_code != Exit.OK:
-        return Text(f"NO VERDICT: {cells}, {cases}.", "warning")
+        return Text(f"NO VERDICT: {_counts(run)}.", "warning")
+    only = f" Only a selection: {' '.join(run.selection)}" if run.selection else ""
     if all(cell.status == "built" for cell in run.cells):
-        return Text(f"BUILT: {cells} compiled; nothing was run.")
-    return Text(f"PASS: {cells}, {cases}.", "good")
+        cells = f"{counted(len(run.cells), 'cell')} ({breakdown(cell.status for cell in run.cells)})"
+        return Text(f"BUILT: {cells} compiled; nothing was run.{only}")
+    return Text(f"PASS: {_counts(run)}.{only}", "good")
+
+
+def scope(run: Run) -> list[Text]:
+    """A plain pass names its selection itself."""
+    is_named = run.exit_code == Exit.OK and not run.gates
+    return list(describe_scope(run.sources, () if is_named else run.selection))
 
 
 def status_text(cell: CellResult) -> Text:

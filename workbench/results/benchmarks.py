@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, Self
 
 import msgspec
 
 from workbench.errors import UsageError
+from workbench.results.model import CaseResult, CaseStatus
 
 MAX_BYTES = 256 << 20
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -35,6 +37,41 @@ class Launch:
     failed: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
+
+    statistics: dict[str, str] = field(default_factory=dict)
+    """What a benchmark's samples are, where the file has only a summary other than the median."""
+
+    @classmethod
+    def joined(cls, files: Iterable[Self]) -> Self:
+        launch = cls()
+        for file in files:
+            for name, seconds in file.samples.items():
+                launch.add(name, seconds)
+            launch.failed |= file.failed
+            launch.skipped |= file.skipped
+            launch.unreadable |= file.unreadable
+            launch.statistics |= file.statistics
+        for name in (*launch.failed, *launch.unreadable):
+            launch.samples.pop(name, None)
+        return launch
+
+    def cases(self, log: str | None = None) -> list[CaseResult]:
+        """A name in several tables keeps its worst result."""
+        cases = {}
+
+        def untimed(status: CaseStatus, causes: dict[str, str], log: str | None = None) -> None:
+            for name, cause in causes.items():
+                cases[name] = CaseResult(name=name, status=status, cause=cause, log=log, benchmark=True)
+
+        untimed("unsupported", self.skipped)
+        for name, samples in self.samples.items():
+            seconds, statistic = median(samples), self.statistics.get(name)
+            cases[name] = CaseResult(
+                name=name, status="pass", seconds=seconds, benchmark=True, statistic=statistic
+            )
+        untimed("missing", self.unreadable)
+        untimed("error", self.failed, log)
+        return list(cases.values())
 
     def add(self, name: str, times: Iterable[Any], unit: float = 1.0) -> None:
         try:
@@ -72,6 +109,9 @@ class _AnyFile(msgspec.Struct):
 
 def _parse(document: Any) -> Launch:
     keys = {key for entry in msgspec.convert(document, _AnyFile).benchmarks for key in entry}
+    # Google Benchmark puts a user's counters beside its own keys, under any name.
+    if keys & {"real_time", "run_name"}:
+        return _google(msgspec.convert(document, _GoogleFile))
     if "states" in keys:
         return _nvbench(msgspec.convert(document, _NvbenchFile))
     if "stats" in keys:
@@ -87,7 +127,8 @@ class _GoogleRun(msgspec.Struct):
     time_unit: str = "ns"
     error_occurred: bool = False
     error_message: str = "it reported an error"
-    skipped: bool = False
+    skipped: Any = False
+    """A number if it is a user's counter."""
     skip_message: str = "skipped"
 
 
@@ -110,10 +151,12 @@ def _google(file: _GoogleFile) -> Launch:
                 continue
             if run.error_occurred:
                 launch.failed[name] = run.error_message
-            elif run.skipped:
+            elif run.skipped is True:
                 launch.skipped[name] = run.skip_message
             else:
                 launch.add(name, [run.real_time], _SECONDS.get(run.time_unit, math.nan))
+                if aggregate == "mean":
+                    launch.statistics[name] = "mean"
     return launch
 
 
@@ -165,7 +208,9 @@ def _nvbench(file: _NvbenchFile) -> Launch:
             if datum.name == "value"
         }
         if not state.is_skipped:
-            launch.add(name, [values[tag] for tag in _NVBENCH_TIMES if tag in values][:1])
+            best = next((tag for tag in _NVBENCH_TIMES if tag in values), "")
+            launch.add(name, [values.get(best)])
+            launch.statistics[name] = best
         elif state.skip_reason.startswith("Unexpected error"):  # How nvbench records an exception.
             launch.failed[name] = state.skip_reason
         else:

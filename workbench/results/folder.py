@@ -1,6 +1,8 @@
 """The run folder.
 
-    run.json                 the plan: cells, and the options that chose their cases
+    run.json                 the plan: cells, the options that chose their cases, and the sources
+    verdict.json             how the run ended
+    gate.json                a gate's outcome
     workbench.toml, .lock    as they were
     cells/NAME/cell.json     the cell's state and the cases planned for it
     cells/NAME/cases.jsonl   one result a line, appended as each arrives
@@ -10,6 +12,7 @@ The plan is written before the results, so whatever an interruption loses reads 
 """
 
 import itertools
+import shlex
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,18 +22,32 @@ from typing import Any, Literal, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from workbench.errors import Unavailable, UsageError
+from workbench.errors import Exit, Unavailable, UsageError, worst
+from workbench.file_locks import hold_if_free
+from workbench.files import write_atomically
+from workbench.globs import unmatched
+from workbench.matrix.features import Facts
+from workbench.results import gate
 from workbench.results.merge import merge
-from workbench.results.model import SCHEMA, CaseResult, CellResult, Run, status_of
+from workbench.results.model import SCHEMA, CaseResult, CellResult, Objection, Run, status_of
+from workbench.results.sources import TestedSources
 
 _T = TypeVar("_T")
-_PLAN = "run.json"
+_PLAN, _ENDING = "run.json", "verdict.json"
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
     cells: tuple[str, ...]
     options: dict[str, Any] = {}
+    selection: tuple[str, ...] = ()
+    sources: TestedSources | None = None
+
+
+class _Ending(msgspec.Struct, frozen=True):
+    verdict: gate.Verdict
+    objections: tuple[Objection, ...] = ()
+    """Those that the results alone do not show."""
 
 
 class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +57,9 @@ class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     planned: tuple[str, ...] | None = None
     identity: dict[str, str] = {}
     """What must be unchanged for `--resume` to keep its results."""
+    names: tuple[str, ...] = ()
+    facts: Facts | None = None
+    """These two are what `[[expect]]` tables were held against, kept so that `compare` can do the same."""
 
 
 class RunFolder:
@@ -56,6 +76,7 @@ class RunFolder:
                 raise UsageError(
                     f"{out} already holds a run. Choose another --out, or finish it with --resume."
                 )
+            (folder.path / "cells").mkdir()
             write_json(folder.path / _PLAN, plan)
         except OSError as error:
             raise UsageError(
@@ -76,13 +97,10 @@ class RunFolder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Keeps `--resume` away from a run that is still going."""
-        from filelock import FileLock, Timeout
-
-        try:
-            held = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout as error:
-            raise UsageError(f"{self.path} is still running. Wait for it, or stop it first.") from error
-        with held:
+        with hold_if_free(self.path / ".lock") as is_alone:
+            if not is_alone:
+                raise UsageError(f"{self.path} is still running. Wait for it, or stop it first.")
+            (self.path / _ENDING).unlink(missing_ok=True)
             yield
 
     def logs(self, cell_id: str) -> Path:
@@ -116,16 +134,50 @@ class RunFolder:
             raise UsageError(f"{path} is damaged ({error}). Run the cell again.") from error
 
     def replace_cases(self, cell_id: str, cases: Sequence[CaseResult]) -> None:
-        _replace(self.logs(cell_id) / "cases.jsonl", msgspec.json.Encoder().encode_lines(cases))
+        write_atomically(self.logs(cell_id) / "cases.jsonl", msgspec.json.Encoder().encode_lines(cases))
 
     def append_case(self, cell_id: str, case: CaseResult) -> None:
         with (self._cell(cell_id) / "cases.jsonl").open("ab") as file:
             file.write(msgspec.json.encode(replace(case, log=self.relative(case.log))) + b"\n")
 
+    def write_gate(self, outcome: gate.Outcome) -> None:
+        write_json(self.path / gate.FILE_NAME, outcome)
+        self.conclude()
+
+    def conclude(self, *objections: Objection) -> Run:
+        """Store the verdict, which no later reading of this folder will better."""
+        run = self._results(objections)
+        assert run.verdict
+        write_json(self.path / _ENDING, _Ending(run.verdict, objections))
+        return run
+
     def read(self) -> Run:
-        return Run(
-            cells=tuple(replace(self.read_cell(each), folder=str(self.path)) for each in self.plan().cells)
+        if not (self.path / _ENDING).exists():
+            return self._results(())
+        ending = _read(self.path / _ENDING, _Ending)
+        run = self._results(ending.objections)
+        if worst([run.exit_code, gate.EXIT_CODES[ending.verdict]]) != run.exit_code:
+            return run.objecting(
+                f"{self.path} has lost results since it ended as {ending.verdict}.", ending.verdict
+            )
+        return run
+
+    def _results(self, objections: tuple[Objection, ...]) -> Run:
+        plan, outcome = self.plan(), gate.read_outcome(self.path)
+        globs = [str(glob) for glob in plan.options.get("cases", ())]
+        run = Run(
+            gates=(outcome,) if outcome else (),
+            objections=objections,
+            sources=plan.sources,
+            selection=plan.selection or tuple(f"--cases {shlex.quote(glob)}" for glob in globs),
+            cells=tuple(replace(self.read_cell(cell_id), folder=str(self.path)) for cell_id in plan.cells),
         )
+        # A user's suite shows its cases only by running, so a mistyped glob cannot be refused beforehand.
+        if globs and run.exit_code == Exit.OK:
+            names = {case.name for cell in run.cells for case in cell.cases}
+            if problem := unmatched(globs, names):
+                return run.objecting(f"{problem} Correct that --cases.")
+        return run.concluded()
 
     def read_cell(self, cell_id: str) -> CellResult:
         record = self.record(cell_id)
@@ -209,10 +261,4 @@ def _read(path: Path, kind: type[_T]) -> _T:
 
 
 def write_json(path: Path, value: msgspec.Struct) -> None:
-    _replace(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")

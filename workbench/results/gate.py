@@ -6,8 +6,11 @@ from typing import Literal
 import msgspec
 
 from workbench.errors import Exit, UsageError
+from workbench.results.sources import TestedSources
 
 FILE_NAME = "gate.json"
+WHOLE_SUITE = "(whole suite)"
+"""The name of the entry for what stopped a cell as a whole."""
 Verdict = Literal["pass", "fail", "inconclusive"]
 CaseVerdict = Literal["same", "slower", "faster", "undecided", "broken", "fixed", "missing"]
 EXIT_CODES: dict[Verdict, Exit] = {"pass": Exit.OK, "fail": Exit.BAD, "inconclusive": Exit.NO_VERDICT}
@@ -48,6 +51,9 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     device: str | None = None
     tolerance: float
     """A fraction: 0.05."""
+    sources: TestedSources | None = None
+    selection: tuple[str, ...] = ()
+    """The options that narrowed it, such as `--cases 'spmv/*'`."""
     differences: tuple[Difference, ...] = ()
     new_warnings: tuple[str, ...] = ()
     left_behind: tuple[str, ...] = ()
@@ -62,7 +68,10 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
 def read_outcome(folder: Path) -> Outcome | None:
     """None if the run was not a gate."""
     path = folder / FILE_NAME
+    if not path.is_file():
+        return None
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Outcome) if path.is_file() else None
+        outcome = msgspec.json.decode(path.read_bytes(), type=Outcome)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"{path} is damaged ({error}). Run the gate again.") from error
+    return msgspec.structs.replace(outcome, folder=str(folder))  # It may have been moved since.

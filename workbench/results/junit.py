@@ -1,16 +1,17 @@
-"""Read the JUnit XML that pytest, CTest and GoogleTest write."""
+"""Read the JUnit XML that pytest, CTest, GoogleTest and Catch2 write."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from workbench.errors import Unavailable
-from workbench.results.model import CaseStatus
+from workbench.results.model import FAILURES, CaseStatus
 
 MAX_BYTES = 256 << 20
 MAX_DEPTH = 64
-_WORST_FIRST: tuple[CaseStatus, ...] = ("fail", "xpass", "error", "xfail", "pass", "unsupported")
+_WORST_FIRST: tuple[CaseStatus, ...] = ("fail", "xpass", "error", "missing", "xfail", "pass", "unsupported")
 # CTest also writes <skipped> for a test that it could not start. Only these two are the test's own wish.
 _CTEST_SKIPS = ("SKIP_RETURN_CODE", "SKIP_REGULAR_EXPRESSION")
 _CTEST_CRASHES = (
@@ -23,26 +24,40 @@ _CTEST_CRASHES = (
     "Child",
     "Bus error",
 )
+# A line of CTest's closing list: "  3 - segv (SEGFAULT)".
+_CTEST_ENDING = re.compile(r"^\s+\d+ - (.+) \(([^()]+)\)", re.MULTILINE)
+_PYTEST_BEFORE_THE_TEST = ("collection failure", "failed on setup", "internal error")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ReportedTest:
     name: str
     status: CaseStatus
     cause: str = ""
     output: str = ""
+    executed: bool = True
+    """False unless the report shows that the test's own code ran."""
 
 
-def read_junit(paths: Iterable[Path]) -> list[Outcome]:
+def read_junit(paths: Iterable[Path], printed: str = "") -> list[ReportedTest]:
+    """`printed` is the test program's output, in which older CTest releases say how each test failed."""
+    ctest_endings = dict(_CTEST_ENDING.findall(printed))
+    return keep_worse(test for path in paths for test in _read_file(path, ctest_endings))
+
+
+def keep_worse(tests: Iterable[ReportedTest]) -> list[ReportedTest]:
     """A name that occurs twice (a retry, a teardown, two programs) keeps its worse outcome."""
-    found: dict[str, Outcome] = {}
-    for outcome in (outcome for path in paths for outcome in _outcomes(path)):
-        known = found.get(outcome.name, outcome)
-        found[outcome.name] = min(known, outcome, key=lambda each: _WORST_FIRST.index(each.status))
+    found: dict[str, ReportedTest] = {}
+    for test in tests:
+        known = found.get(test.name)
+        if known is None or _WORST_FIRST.index(test.status) < _WORST_FIRST.index(known.status):
+            found[test.name] = test
     return list(found.values())
 
 
-class _Builder(TreeBuilder):
+class _ShallowTreeBuilder(TreeBuilder):
+    """Drops namespaces, and refuses nesting that would overflow the stack."""
+
     depth = 0
 
     def start(self, tag: str, attrs: dict[str, str], /) -> Element:
@@ -56,11 +71,11 @@ class _Builder(TreeBuilder):
         return super().end(tag.rpartition("}")[2])
 
 
-def _outcomes(path: Path) -> list[Outcome]:
-    """None for XML of another kind, such as a coverage report."""
+def _read_file(path: Path, ctest_endings: Mapping[str, str]) -> list[ReportedTest]:
+    """No tests for XML of another kind, such as a coverage report."""
     if path.stat().st_size > MAX_BYTES:
         raise Unavailable(f"{path.name} is over {MAX_BYTES >> 20} MiB. Keep the tests' output out of it.")
-    parser = XMLParser(target=_Builder())
+    parser = XMLParser(target=_ShallowTreeBuilder())
     try:
         parser.feed(path.read_bytes())
         root: Element = parser.close()
@@ -68,61 +83,96 @@ def _outcomes(path: Path) -> list[Outcome]:
         raise Unavailable(f"{path.name} is not readable XML ({error}). Was its writer cut off?") from error
     if root.tag not in ("testsuites", "testsuite"):
         return []
-    outcomes = list(_within(root))
-    counts = (
-        each.get(key, "0") for each in (root, *root.iter("testsuite")) for key in ("failures", "errors")
-    )
-    failed = any(outcome.status in ("fail", "error", "xpass") for outcome in outcomes)
-    if not failed and any(count.strip("0 ") for count in counts):
+    tests = list(_tests_in(root, ctest_endings))
+    if _counts_failures(root) and not any(test.status in FAILURES for test in tests):
         raise Unavailable(f"{path.name} counts failures and names none. Check the program that wrote it.")
-    return outcomes
+    return tests
 
 
-def _within(suite: Element) -> Iterator[Outcome]:
+def _counts_failures(root: Element) -> bool:
+    for suite in (root, *root.iter("testsuite")):
+        if suite.get("failures", "0").strip("0 ") or suite.get("errors", "0").strip("0 "):
+            return True
+    return False
+
+
+def _tests_in(suite: Element, ctest_endings: Mapping[str, str]) -> Iterator[ReportedTest]:
     for child in suite:
         if child.tag == "testcase":
-            yield _outcome(child, suite)
+            yield _test(child, suite, ctest_endings)
         elif child.tag in ("failure", "error"):
-            yield Outcome(_set_up_name(suite), "error", _message(child))
+            yield ReportedTest(_set_up_name(suite), "error", _message(child), executed=False)
         else:
-            yield from _within(child)
+            yield from _tests_in(child, ctest_endings)
 
 
-def _outcome(case: Element, suite: Element) -> Outcome:
-    group, test = case.get("classname", ""), case.get("name", "")
-    name = "/".join(part for part in dict.fromkeys((group, test)) if part) or _set_up_name(suite)
-    status, cause = _judge(case)
-    if status in ("pass", "unsupported"):
-        return Outcome(name, status, cause)
-    texts = (each.text or "" for each in case if each.tag in ("failure", "error", "system-out", "system-err"))
-    return Outcome(name, status, cause, "\n".join(text for text in texts if text.strip()))
+def _test(case: Element, suite: Element, ctest_endings: Mapping[str, str]) -> ReportedTest:
+    group, own_name = case.get("classname", ""), case.get("name", "")
+    name = "/".join(part for part in dict.fromkeys((group, own_name)) if part)
+    status, cause = _judge(case, ctest_endings.get(own_name, ""))
+    if not name and status == "pass":
+        # What pytest writes for the test that it was in when it was interrupted.
+        cause = "the test program stopped in a test that it did not name"
+        return ReportedTest(f"{suite.get('name', 'suite')}/(interrupted)", "missing", cause, executed=False)
+    output = ""
+    if status not in ("pass", "unsupported"):
+        details = ("failure", "error", "system-out", "system-err")
+        texts = [child.text or "" for child in case if child.tag in details]
+        output = "\n".join(text for text in texts if text.strip())
+    executed = bool(name) and _was_executed(case, status, cause)
+    return ReportedTest(name or _set_up_name(suite), status, cause, output, executed)
 
 
-def _judge(case: Element) -> tuple[CaseStatus, str]:
-    state = case.get("status", "")
+def _was_executed(case: Element, status: CaseStatus, cause: str) -> bool:
+    if status == "unsupported" or case.get("status") == "notrun":
+        return False
+    if status == "xfail":
+        # pytest writes the same for a test that failed and for one that called `pytest.xfail()` at its start.
+        return case.find("failure") is not None
+    return not cause.startswith(_PYTEST_BEFORE_THE_TEST)
+
+
+def _judge(case: Element, ctest_ending: str) -> tuple[CaseStatus, str]:
+    state, skip = case.get("status", ""), case.find("skipped")
     if failures := case.findall("failure"):
         cause = "\n".join(map(_message, failures))
         if cause.startswith("[XPASS(strict)]"):
             return "xpass", cause
-        if state != "fail":
-            return "fail", cause
-        # CTest's message is a word at most; what went wrong is in the test's output.
-        last_lines = (case.findtext("system-out") or "").strip().splitlines()[-10:]
-        return "error" if cause.startswith(_CTEST_CRASHES) else "fail", "\n".join(
-            [cause, *last_lines]
-        ).strip()
+        if skip is not None and "!mayfail" in _message(skip):  # Catch2, for [!shouldfail] too.
+            return "xfail", f"{_message(skip)}: {cause}"
+        if state == "fail":
+            return _judge_ctest_failure(case, cause or ctest_ending)
+        return "fail", cause
     if errors := case.findall("error"):
         return "error", "\n".join(map(_message, errors))
-    if (skip := case.find("skipped")) is not None:
-        cause = _message(skip)
-        if skip.get("type") == "pytest.xfail":
-            return "xfail", cause
-        if state == "notrun" and "result" not in case.attrib and not cause.startswith(_CTEST_SKIPS):
-            return "error", f"CTest did not run it: {cause}"
-        return "unsupported", f"skipped: {cause}" if cause else "skipped"
+    if skip is not None:
+        return _judge_skip(case, skip)
     if state in ("disabled", "notrun") or case.get("result") in ("skipped", "suppressed"):
         return "unsupported", "disabled in its suite"
-    return ("fail", f"its status is {state}") if state.startswith(("fail", "error")) else ("pass", "")
+    if state.startswith(("fail", "error")):
+        return "fail", f"its status is {state}"
+    return "pass", ""
+
+
+def _judge_ctest_failure(case: Element, ending: str) -> tuple[CaseStatus, str]:
+    # CTest's message is a word at most; what went wrong is in the test's output.
+    last_lines = (case.findtext("system-out") or "").strip().splitlines()[-10:]
+    cause = "\n".join(
+        [ending or "It failed, crashed or timed out; the report does not say which.", *last_lines]
+    )
+    return "error" if ending.startswith(_CTEST_CRASHES) else "fail", cause
+
+
+def _judge_skip(case: Element, skip: Element) -> tuple[CaseStatus, str]:
+    cause = _message(skip)
+    if skip.get("type") == "pytest.xfail":
+        if "[NOTRUN]" in cause:
+            return "unsupported", f"not run: {cause.replace('[NOTRUN]', '').strip()}"
+        return "xfail", cause
+    by_ctest = case.get("status") == "notrun" and "result" not in case.attrib
+    if by_ctest and not cause.startswith(_CTEST_SKIPS):
+        return "error", f"CTest did not run it: {cause}"
+    return "unsupported", f"skipped: {cause}" if cause else "skipped"
 
 
 def _message(element: Element) -> str:

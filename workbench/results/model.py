@@ -6,6 +6,8 @@ from typing import Literal
 import msgspec
 
 from workbench.errors import Exit, worst
+from workbench.results.gate import EXIT_CODES, Outcome, Verdict
+from workbench.results.sources import TestedSources
 
 SCHEMA = 1
 CaseStatus = Literal["pass", "fail", "error", "xfail", "xpass", "unsupported", "built", "missing"]
@@ -39,6 +41,10 @@ class CaseResult(msgspec.Struct, frozen=True, kw_only=True):
     """Relative to the run folder."""
     slower_waiver: str | None = None
     """The reason why a slowdown of this case does not block an upgrade."""
+    benchmark: bool = False
+    """It is there to be timed, whether or not it gave a time."""
+    statistic: str | None = None
+    """What `seconds` is, unless it is the median of the samples. Only like ones are compared."""
 
 
 class CellResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -61,14 +67,46 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     cases: tuple[CaseResult, ...] = ()
 
 
+class Objection(msgspec.Struct, frozen=True):
+    """What keeps a run from passing and is in none of its cells, such as a mistyped `--cases`."""
+
+    verdict: Verdict
+    reason: str
+
+
 class Run(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
+    verdict: Verdict | None = None
+    """The same as the exit code. `concluded` fills it in."""
+    gates: tuple[Outcome, ...] = ()
+    """For folders that `gate` wrote. Their verdicts take the place of their cells'."""
+    objections: tuple[Objection, ...] = ()
+    sources: TestedSources | None = None
+    selection: tuple[str, ...] = ()
+    """The options that narrowed it, such as `--cases 'spmv/*'`."""
     cells: tuple[CellResult, ...] = ()
 
     @property
     def exit_code(self) -> Exit:
-        codes = {"pass": Exit.OK, "built": Exit.OK, "fail": Exit.BAD, "error": Exit.BAD}
-        return worst(codes.get(cell.status, Exit.NO_VERDICT) for cell in self.cells)
+        codes = [gate.exit_code for gate in self.gates]
+        codes += [EXIT_CODES[objection.verdict] for objection in self.objections]
+        gated = {gate.folder for gate in self.gates if gate.folder}
+        codes += [exit_code_of(cell) for cell in self.cells if cell.folder not in gated]
+        return worst(codes)
+
+    def concluded(self) -> "Run":
+        verdicts = {code: verdict for verdict, code in EXIT_CODES.items()}
+        return msgspec.structs.replace(self, verdict=verdicts[self.exit_code])
+
+    def objecting(self, reason: str, verdict: Verdict = "inconclusive") -> "Run":
+        objections = (*self.objections, Objection(verdict, reason))
+        return msgspec.structs.replace(self, objections=objections).concluded()
+
+
+def exit_code_of(cell: CellResult) -> Exit:
+    if cell.status in ("pass", "built"):
+        return Exit.OK
+    return Exit.BAD if cell.status in ("fail", "error") else Exit.NO_VERDICT
 
 
 def status_of(cases: Iterable[CaseResult]) -> CellStatus:

@@ -1,14 +1,21 @@
 """Put ccache in front of the compilers that a user's build calls."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.catalog import Vendor
-from workbench.snapshot import contents_digest
+from workbench.hashing import digest
+from workbench.snapshot import Snapshot
 from workbench.suites.commands.workspace import Workspace
 
-_NO_HEADERS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".py", ".md", ".rst", ".yml", ".yaml", ".toml")
+_UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
+_PROSE = (".md", ".rst")
+_INCLUDE = re.compile(
+    rb"^[ \t]*#[ \t]*(?:include|include_next|embed)\b[ \t]*"
+    rb'(?:["<]([^">\n]+)|[A-Za-z_\\@$][^\s(]*(?:\(|[ \t\r]*(?:$|/)))',
+    re.MULTILINE,
+)
+_MAX_SOURCE_BYTES = 16 << 20
 _LAUNCHER = 'export CMAKE_{0}_COMPILER_LAUNCHER="${{CMAKE_{0}_COMPILER_LAUNCHER-ccache}}"'
 # Kokkos refuses a launcher for a C++ compiler that cannot compile CUDA, so that one gets a wrapper.
 _WRAP_HOST_COMPILER = r"""if [ -x "${CXX-}" ]; then
@@ -22,13 +29,31 @@ def with_ccache(packages: tuple[str, ...]) -> tuple[str, ...]:
     return (*packages, "ccache") if names & {"cmake", "meson"} and "ccache" not in names else packages
 
 
-def ccache_variables(
-    vendor: Vendor, objects: Path, workspace: Workspace, names: Sequence[str]
-) -> dict[str, str]:
-    # Unlike nvcc, a Clang-based compiler does not list a header that only its device pass includes.
-    unlisted = [] if vendor == "cuda" else [name for name in names if not name.endswith(_NO_HEADERS)]
+def clang_namespace(snapshot: Snapshot, workspace: Workspace, settings: object) -> str:
+    """A key for all that a compiler's device pass could read.
+
+    Unlike nvcc, a Clang-based compiler lists only what its host pass includes, so ccache would miss an edit
+    to the rest. Only prose, and source files that nothing includes, are left out of the key.
+    """
+    included, is_computed = set(), False
+    for name in snapshot.files:
+        path = workspace.sources / name
+        if not name.endswith(_PROSE) and path.is_file() and path.stat().st_size < _MAX_SOURCE_BYTES:
+            for target in _INCLUDE.findall(path.read_bytes()):
+                included.add(target.decode(errors="replace").rpartition("/")[2])
+                # `#include MACRO` may name any file.
+                is_computed |= not target
+    watched = []
+    for name in snapshot.files.keys() - snapshot.by_products:
+        stands_alone = name.endswith(_UNITS) and not is_computed and Path(name).name not in included
+        if not (stands_alone or name.endswith(_PROSE)):
+            watched.append(name)
+    return digest(snapshot.digest_of(watched), settings)
+
+
+def ccache_variables(objects: Path, workspace: Workspace, namespace: str) -> dict[str, str]:
     return {
-        "CCACHE_NAMESPACE": contents_digest(workspace.sources, unlisted),
+        "CCACHE_NAMESPACE": namespace,
         "CCACHE_DIR": str(objects),
         "CCACHE_BASEDIR": str(workspace.folder),
         "CCACHE_NOHASHDIR": "1",

@@ -5,12 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from workbench import paths
+from workbench.build.builder import Builder
+from workbench.cache import Cache, ContentStore
 from workbench.errors import CellError, Unavailable
-from workbench.execution.compile import Builder
-from workbench.execution.interface import Probe, Site
-from workbench.execution.store import Store
 from workbench.runtimes.interface import Command
 from workbench.runtimes.process import last_lines, run
+from workbench.suites.interface import Probe, Site
 
 PROBE_SECONDS = 300
 _SOURCE = "devices.cpp"
@@ -20,9 +20,9 @@ printf 'feature\tfp64\ncpu\t%s\n' "${name:-$(uname -m)}"
 """
 
 
-def probe(site: Site, cache: Path) -> Probe:
+def probe(site: Site, cache: Cache) -> Probe:
     cell, log = site.cell, site.logs / "probe.log"
-    builder = Builder(cell, site.environment, Store(cache), threading.Semaphore(), log)
+    builder = Builder(cell, site.environment, ContentStore(cache), threading.Semaphore(), log)
     versions = builder.compiler_version()
     facts = _ask(site, builder, log)
     kind = "gpu" if facts["gpu"] else "cpu"

@@ -1,4 +1,4 @@
-"""Run the `test` and `bench` commands of a user's suite, and read what they wrote."""
+"""Run the `test` and `bench` commands of a user's suite, and judge each one alone."""
 
 import shutil
 import tempfile
@@ -6,41 +6,59 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
-from workbench.errors import CellError, Unavailable, UsageError
-from workbench.execution.interface import Probe, Site
+from msgspec.structs import replace
+
+from workbench.cache import Cache
+from workbench.errors import CellError, Unavailable, WorkbenchError
+from workbench.globs import repeated_name
 from workbench.matrix.schema import UserSuite
-from workbench.results.benchmarks import Launch, read_benchmarks
-from workbench.results.junit import Outcome, read_junit
-from workbench.results.model import FAILURES, CaseResult, CaseStatus
+from workbench.results.model import CaseResult
 from workbench.runtimes.interface import Command
 from workbench.runtimes.process import last_lines, run
+from workbench.suites.commands.completeness import Execution, swallowed_crash, why_incomplete
 from workbench.suites.commands.probe import probe
+from workbench.suites.commands.reports import CAUSE_LENGTH, Reported, read_tests, read_times
+from workbench.suites.commands.trace import read_trace, traced_shell
 from workbench.suites.commands.workspace import Workspace
+from workbench.suites.interface import Probe, Site
 
-CAUSE_LENGTH = 2000
 _LOWEST_SIGNAL_STATUS = 128
 _EXPECTED = {"test": "JUnit XML into $OUT/NAME.xml", "bench": "benchmark JSON into $OUT/NAME.json"}
 
 
 @dataclass(frozen=True)
-class _Finished:
-    status: int | None
-    out: Path
-    log: Path
+class _Entry:
+    """One command string of the config."""
 
-    def files(self, suffix: str) -> list[Path]:
-        """A link could make us read, with the caller's rights, what the cell itself may not."""
-        found = sorted(self.out.rglob(f"*{suffix}"))
-        return [path for path in found if path.is_file() and path.resolve().is_relative_to(self.out)]
+    kind: str
+    """`test` or `bench`."""
+    script: str
+    number: int | None
+    """Its place in a list, from 1; None if the config gives one string."""
+
+    @property
+    def title(self) -> str:
+        return f"`{self.kind}`" if self.number is None else f"`{self.kind}` command {self.number}"
+
+    @property
+    def log_name(self) -> str:
+        return f"{self.kind}.log" if self.number in (None, 1) else f"{self.kind}-{self.number}.log"
+
+
+@dataclass(frozen=True)
+class _Judged:
+    reported: Reported | None
+    trouble: WorkbenchError | None
+    """What went wrong with the command as a whole."""
 
 
 class CommandSession:
     """What goes wrong with a command as a whole is raised, so that no filter or `xfail` can hide it."""
 
-    def __init__(self, name: str, table: UserSuite, site: Site, cache: Path) -> None:
+    def __init__(self, name: str, table: UserSuite, site: Site, cache: Cache) -> None:
         self._name, self._table, self._site, self._cache = name, table, site, cache
+        self._tests, self._benchmarks = _entries("test", table.test), _entries("bench", table.bench)
         self._workspace = Workspace(site.product.folder)
         self._exits = ExitStack()
         self._exits.enter_context(self._workspace.in_use())
@@ -50,146 +68,129 @@ class CommandSession:
 
     def check(self, names: Sequence[str] | None) -> Iterator[CaseResult]:
         """The commands always run whole; `names` only chooses what is reported."""
-        if not (self._table.test or self._table.bench):
+        if not (self._tests or self._benchmarks):
             raise Unavailable(
                 f'[suite.{self._name}] has no `test` or `bench`. Add one, or set device = "none".'
             )
-        wanted, seen = None if names is None else set(names), set()
+        seen = set()
         for result in self._results():
             seen.add(result.name)
-            if wanted is None or result.name in wanted:
+            if names is None or result.name in names:
                 yield result
         for name in names or ():
             if name not in seen:
                 yield CaseResult(name=name, status="missing", cause="the suite did not report it")
 
     def launch(self, names: Sequence[str]) -> Mapping[str, Sequence[float]]:
-        if not self._table.bench:
-            return {}
-        done = self._execute("bench", self._table.bench)
-        try:
-            found = _read_launches(done)
-        except Unavailable:
-            return {}
-        if done.status != 0 and not found.failed:
-            return {}
-        return {name: found.samples[name] for name in names if name in found.samples}
+        samples: dict[str, Sequence[float]] = {}
+        seen: set[str] = set()
+        for entry in self._benchmarks:
+            judged = self._execute(entry)
+            # Without one command's cases, a later one's could take their names.
+            if judged.trouble or not judged.reported or not judged.reported.launch:
+                break
+            for case in judged.reported.cases:
+                name = _unique_name(case.name, entry, seen)
+                samples[name] = judged.reported.launch.samples.get(case.name, ())
+        return {name: samples[name] for name in names if samples.get(name)}
 
     def close(self) -> None:
         self._exits.close()
 
     def _results(self) -> Iterator[CaseResult]:
-        tests = set()
-        for result in self._tests() if self._table.test else ():
-            tests.add(result.name)
-            yield result
-        for result in self._measurements() if self._table.bench else ():
-            if result.name in tests:
-                raise Unavailable(
-                    f"a test and a benchmark are both called {result.name}. Rename one of them."
-                )
-            yield result
+        """Every command runs, whatever became of the earlier ones."""
+        seen: dict[str, set[str]] = {"test": set(), "bench": set()}
+        troubles = []
+        for entry in (*self._tests, *self._benchmarks):
+            judged = self._execute(entry)
+            for case in judged.reported.cases if judged.reported else ():
+                if entry.kind == "bench" and case.name in seen["test"]:
+                    raise Unavailable(
+                        f"a test and a benchmark are both called {case.name}. Rename one of them."
+                    )
+                yield replace(case, name=_unique_name(case.name, entry, seen[entry.kind]))
+            if judged.trouble:
+                troubles.append(judged.trouble)
+        if troubles:
+            is_bad = any(isinstance(trouble, CellError) for trouble in troubles)
+            raise (CellError if is_bad else Unavailable)("\n".join(map(str, troubles)))
 
-    def _tests(self) -> Iterator[CaseResult]:
-        done = self._execute("test", self._table.test)
-        try:
-            outcomes = read_junit(done.files(".xml"))
-        except Unavailable:
-            self._require_success("test", done)
-            raise
-        yield from (self._case(outcome, index, done.log) for index, outcome in enumerate(outcomes))
-        self._require_explained("test", done, [outcome.status for outcome in outcomes])
-
-    def _case(self, outcome: Outcome, index: int, log: Path) -> CaseResult:
-        failed = outcome.status in FAILURES
-        if failed and outcome.output:
-            log = log.with_name("failures") / f"{index}.log"
-            log.parent.mkdir(exist_ok=True)
-            log.write_text(outcome.output, encoding="utf-8")
-        cause = outcome.cause[:CAUSE_LENGTH] or None
-        return CaseResult(
-            name=outcome.name, status=outcome.status, cause=cause, log=str(log) if failed else None
-        )
-
-    def _measurements(self) -> Iterator[CaseResult]:
-        done = self._execute("bench", self._table.bench)
-        try:
-            results = _benchmark_results(done)
-        except Unavailable:
-            self._require_success("bench", done)
-            raise
-        yield from results
-        self._require_explained("bench", done, [result.status for result in results])
-
-    def _execute(self, step: str, script: str | None) -> _Finished:
-        site, log = self._site, self._site.logs / f"{step}.log"
+    def _execute(self, entry: _Entry) -> _Judged:
+        site, log = self._site, self._site.logs / entry.log_name
         shutil.rmtree(site.scratch / "out", ignore_errors=True)
         (site.scratch / "out").mkdir(exist_ok=True)
-        out = Path(tempfile.mkdtemp(dir=site.scratch / "out")).resolve()
-        env = {**site.product.env, "OUT": str(out)}
-        writable = [self._workspace.folder, out]
+        out, trace = (Path(tempfile.mkdtemp(dir=site.scratch / "out")).resolve() for _ in range(2))
+        argv, variables = traced_shell(entry.script, trace)
         command = Command(
-            shell(script or ""), self._workspace.sources, env, writable=writable, gpus=site.gpus
+            argv,
+            self._workspace.sources,
+            {**self._workspace.with_own_places(site.product.env), **variables, "OUT": str(out)},
+            writable=[self._workspace.folder, out, trace],
+            gpus=site.gpus,
+            untrusted=True,
         )
         log.write_bytes(b"")
-        return _Finished(run(site.environment, command, log, self._table.timeout), out, log)
-
-    def _require_explained(self, step: str, done: _Finished, statuses: Sequence[CaseStatus]) -> None:
-        """A failed case accounts for an ordinary non-zero status, but not for a signal or a timeout."""
-        if FAILURES.isdisjoint(statuses) or done.status is None or done.status >= _LOWEST_SIGNAL_STATUS:
-            self._require_success(step, done)
-        if not statuses:
-            raise Unavailable(f"`{step}` reported nothing. Have it write {_EXPECTED[step]}.")
-        if set(statuses) == {"unsupported"}:
-            raise Unavailable(f"`{step}` skipped all of its {len(statuses)} cases, so nothing was checked.")
-
-    def _require_success(self, step: str, done: _Finished) -> None:
-        if done.status is None:
-            raise CellError(overtime(step, self._name, self._table))
-        if done.status:
-            said = last_lines(done.log)[-CAUSE_LENGTH:]
-            raise CellError(
-                f"`{step}` exited with status {done.status}, which its results do not explain\n{said}".strip()
-            )
-
-
-def _read_launches(done: _Finished) -> Launch:
-    """All the files of one `bench` command, as one launch."""
-    joined = Launch()
-    for path in done.files(".json"):
+        status = run(site.environment, command, log, self._table.timeout)
+        printed = log.read_text(encoding="utf-8", errors="replace")
         try:
-            launch = read_benchmarks(path)
-        except UsageError as error:
-            raise Unavailable(str(error).replace(str(done.out), "$OUT")) from error
-        for name, seconds in launch.samples.items():
-            joined.add(name, seconds)
-        joined.failed |= launch.failed
-        joined.skipped |= launch.skipped
-        joined.unreadable |= launch.unreadable
-    for name in (*joined.failed, *joined.unreadable):
-        joined.samples.pop(name, None)
-    return joined
+            reported = read_tests(out, log, printed) if entry.kind == "test" else read_times(out, log)
+        except Unavailable as unreadable:
+            return _Judged(None, unreadable if status == 0 else self._failure(entry, status, log))
+        # A failed case accounts for an ordinary non-zero status, but not for a signal or a timeout.
+        if status is None or status >= _LOWEST_SIGNAL_STATUS or (status and not reported.failing_files):
+            return _Judged(reported, self._failure(entry, status, log))
+        execution = Execution(
+            kind=entry.kind,
+            trace=read_trace(trace, status),
+            status=status,
+            output=printed,
+            sources=self._workspace.sources,
+            in_list=entry.number is not None,
+            reports=reported.files,
+            failing_reports=reported.failing_files,
+        )
+        return _Judged(reported, _lack_of_evidence(entry, execution, reported))
+
+    def _failure(self, entry: _Entry, status: int | None, log: Path) -> CellError:
+        if status is None:
+            return CellError(overtime(entry.title, self._name, self._table))
+        said = last_lines(log)[-CAUSE_LENGTH:]
+        return CellError(
+            f"{entry.title} exited with status {status}, which its results do not explain\n{said}".strip()
+        )
 
 
-def _benchmark_results(done: _Finished) -> list[CaseResult]:
-    launch, log = _read_launches(done), str(done.log)
-    results = [
-        *(CaseResult(name=name, status="unsupported", cause=why) for name, why in launch.skipped.items()),
-        *(
-            CaseResult(name=name, status="pass", seconds=median(each))
-            for name, each in launch.samples.items()
-        ),
-        *(CaseResult(name=name, status="missing", cause=why) for name, why in launch.unreadable.items()),
-        *(CaseResult(name=name, status="error", cause=why, log=log) for name, why in launch.failed.items()),
-    ]
-    return list({result.name: result for result in results}.values())
+def _lack_of_evidence(entry: _Entry, execution: Execution, reported: Reported) -> WorkbenchError | None:
+    if crash := swallowed_crash(execution.trace):
+        return CellError(f"in {entry.title}, {crash}.")
+    if not reported.cases:
+        return Unavailable(f"{entry.title} reported nothing. Have it write {_EXPECTED[entry.kind]}.")
+    if reason := why_incomplete(execution):
+        return Unavailable(f"{entry.title} may not have run all its cases: {reason}")
+    if not reported.any_executed:
+        return Unavailable(
+            f"{entry.title} skipped all of its {len(reported.cases)} cases or stopped before their code, "
+            "so nothing was checked."
+        )
+    return None
 
 
-def shell(script: str) -> list[str]:
-    return ["bash", "-e", "-o", "pipefail", "-c", script]
+def _entries(kind: str, commands: str | tuple[str, ...] | None) -> list[_Entry]:
+    if not commands:
+        return []
+    if isinstance(commands, str):
+        return [_Entry(kind, commands, None)]
+    return [_Entry(kind, script, number) for number, script in enumerate(commands, 1)]
 
 
-def overtime(step: str, name: str, table: UserSuite) -> str:
+def _unique_name(name: str, entry: _Entry, seen: set[str]) -> str:
+    """Two commands may run one test in two ways. Merged, a failure of one would hide the other's."""
+    unique = repeated_name(name, entry.number) if name in seen else name
+    seen.add(name)
+    return unique
+
+
+def overtime(title: str, name: str, table: UserSuite) -> str:
     return (
-        f"`{step}` timed out after {table.timeout} s. If it needs longer, raise `timeout` in [suite.{name}]."
+        f"{title} timed out after {table.timeout} s. If it needs longer, raise `timeout` in [suite.{name}]."
     )

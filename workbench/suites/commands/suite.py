@@ -1,102 +1,159 @@
-"""A suite that the user defines by commands: `[suite.NAME]`."""
+"""Build a user's suite in a private copy of the project."""
 
 import re
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from workbench.catalog import Vendor
+from workbench.build.diagnostics import first_error, require_healthy_host, warnings_in
+from workbench.build.product import BuildRequest, Product
+from workbench.cache import Cache
 from workbench.errors import CellError, Unavailable
-from workbench.execution.diagnostics import first_error, warnings_in
-from workbench.execution.interface import Product, Site
 from workbench.hashing import digest
-from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
-from workbench.runtimes.interface import Command, Environment, Needs
-from workbench.runtimes.locks import building, making
+from workbench.matrix.schema import UserSuite
+from workbench.runtimes.interface import Command, Needs
+from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
-from workbench.snapshot import contents_digest, project_files
-from workbench.suites.commands.ccache import ccache_prelude, ccache_variables, with_ccache
-from workbench.suites.commands.session import CommandSession, overtime, shell
+from workbench.snapshot import Snapshot
+from workbench.suites.commands.ccache import ccache_prelude, ccache_variables, clang_namespace, with_ccache
+from workbench.suites.commands.session import CommandSession, overtime
+from workbench.suites.commands.trace import shell
 from workbench.suites.commands.workspace import Workspace, tidy
+from workbench.suites.interface import Site
 
 _CMAKE_ERROR = re.compile(r"^CMake Error at .*(\n  .*){1,5}", re.MULTILINE)
+_VENV_SECONDS = 300
 
 
 class CommandSuite:
-    def __init__(self, config: Config, name: str, cache: Path) -> None:
-        self._root, self._name, self._cache = config.root, name, cache
-        self._table = config.file.suite[name]
+    is_isolated = True
+    can_be_bundled = False
+    lists_its_libraries = False
+
+    def __init__(self, name: str, table: UserSuite, snapshot: Callable[[], Snapshot], cache: Cache) -> None:
+        self._name, self._table, self._snapshot, self._cache = name, table, snapshot, cache
 
     def needs(self, cell: Cell) -> Needs:
         return Needs(with_ccache(self._table.packages), self._table.pip)
 
+    def is_timed(self, names: Sequence[str] | None) -> bool:
+        """Even tests may time themselves, or fill the device's memory."""
+        return True
+
+    def sources(self) -> dict[str, str]:
+        return {"project": self._snapshot().digest}
+
+    def inputs_digest(self) -> str:
+        return ""
+
+    def expectations(self) -> tuple[()]:
+        return ()
+
     def case_names(self, cell: Cell) -> None:
         return None
 
-    def build(self, cell: Cell, environment: Environment, arch: str | None, log: Path) -> Product:
+    def build(self, request: BuildRequest) -> Product:
         """Any change builds in an empty folder. It is the compiler cache that makes this incremental."""
-        table = self._table
+        cell, environment, table, snapshot = request.cell, request.environment, self._table, self._snapshot()
         if cell.device == "none" and not table.build:
             raise Unavailable(f"it is to be compiled only, and [suite.{self._name}] has no `build` command.")
-        names = project_files(self._root, self._cache)
-        sources, variables = contents_digest(self._root, names), _variables(cell, arch)
-        fingerprint = digest(environment.fingerprint, sources, variables, table.build, table.network)
-        slot = digest(bytes(self._root), cell.id, environment.runtime)[:16]
-        workspace = Workspace(self._cache / "suites" / slot / fingerprint[:16])
-        variables["BUILD"] = str(workspace.build)
+        is_local = environment.runtime == "local"
+        _require_whole_copy(snapshot, is_local)
+        variables = _variables(cell, request.arch)
+        inputs = (environment.fingerprint, variables, table.build, table.network, request.relocation)
+        key = digest(*inputs, snapshot.digest_of(list(snapshot.files)))
+        slot = digest(bytes(snapshot.root), request.owner.id, environment.runtime)[:16]
+        workspace = Workspace(self._cache.suites / slot / key[:16])
 
         def make() -> bool:
-            workspace.copy_in(self._root, names)
-            # A file may change meanwhile, such as the one that this run's output is sent to.
-            as_hashed = contents_digest(workspace.sources, names) == sources
+            changed = snapshot.copy_to(workspace.sources)
+            if edited := [name for name in changed if name not in snapshot.by_products]:
+                raise Unavailable(
+                    f"{edited[0]} changed after the run began, so its cells would test different sources. "
+                    "Run it again; if the run itself writes that file, have git ignore it."
+                )
+            _make_venv(request, workspace, variables)
             if table.build:
-                self._compile(cell.toolchain.vendor, workspace, names, environment, variables)
-            return as_hashed
+                self._compile(request, workspace, variables)
+            if request.relocation:
+                request.relocation.apply(workspace.folder)
+            return not changed
 
-        with making(self._cache, f"suite-{slot}"), log.open("a", encoding="utf-8") as kept:
+        with self._cache.making(f"suite-{slot}"), request.log.open("a", encoding="utf-8") as log:
             try:
-                workspace.ensure(make)
+                # Nothing keeps a local build from writing outside its workspace.
+                workspace.ensure(make, only_if_latest=is_local)
             finally:
-                kept.write(output := workspace.output())
-                tidy(workspace, self._root)
+                output = workspace.output()
+                log.write(output)
+                tidy(workspace, snapshot.root)
+        fingerprint = digest(*inputs, snapshot.digest)
         return Product(workspace.folder, fingerprint, env=variables, warnings=warnings_in(output))
 
     def open(self, site: Site) -> CommandSession:
         return CommandSession(self._name, self._table, site, self._cache)
 
-    def _compile(
-        self,
-        vendor: Vendor,
-        workspace: Workspace,
-        names: Sequence[str],
-        environment: Environment,
-        variables: Mapping[str, str],
-    ) -> None:
+    def _compile(self, request: BuildRequest, workspace: Workspace, variables: Mapping[str, str]) -> None:
+        table, vendor = self._table, request.cell.toolchain.vendor
         # One for each environment: ccache sees a compiler's driver, but not the programs behind it.
-        objects = self._cache / "suites" / "ccache" / digest(environment.fingerprint)
+        objects = self._cache.suites / "ccache" / digest(request.environment.fingerprint)
         out = workspace.folder / "out"
         for folder in (objects, out):
             folder.mkdir(parents=True, exist_ok=True)
+        # Variables such as NVCC_APPEND_FLAGS reach the compiler without being on its command line.
+        namespace = digest(variables, table.build)
+        if vendor != "cuda" or "clang" in repr((table, variables, request.cell.toolchain.activate)):
+            namespace = clang_namespace(self._snapshot(), workspace, namespace)
         command = Command(
-            shell(f"{ccache_prelude(vendor)}{self._table.build}"),
+            shell(f"{ccache_prelude(vendor)}{table.build}"),
             workspace.sources,
-            {**ccache_variables(vendor, objects, workspace, names), **variables, "OUT": str(out)},
+            {
+                **ccache_variables(objects, workspace, namespace),
+                **workspace.with_own_places(variables),
+                "OUT": str(out),
+            },
             writable=[workspace.folder, objects],
-            network=self._table.network == "build",
+            network=table.network == "build",
+            untrusted=True,
         )
         with building():
-            status = run(environment, command, workspace.log, self._table.timeout)
+            status = run(request.environment, command, workspace.log, table.timeout)
         if status is None:
-            raise CellError(overtime("build", self._name, self._table))
+            raise CellError(overtime("`build`", self._name, table))
         if status:
-            raise _build_failure(status, workspace.output())
+            output = workspace.output()
+            require_healthy_host(status, output)
+            cmake = _CMAKE_ERROR.search(output)
+            raise CellError(
+                f"`build` exited with status {status}: {cmake[0] if cmake else first_error(output)}"
+            )
 
 
-def _build_failure(status: int, output: str) -> CellError | Unavailable:
-    if "No space left on device" in output:
-        return Unavailable("the disk is full. Free some with `workbench clean`, or use another --cache-dir.")
-    cmake = _CMAKE_ERROR.search(output)
-    return CellError(f"`build` exited with status {status}: {cmake[0] if cmake else first_error(output)}")
+def _require_whole_copy(snapshot: Snapshot, is_local: bool) -> None:
+    """A test program passes over a dangling link without a word."""
+    for name, target in snapshot.links_to_ignored.items():
+        raise Unavailable(
+            f"the link {name} leads to {target}, which git ignores, so the suite's copy would lack it. "
+            "Have git ignore the link too, or stop ignoring its target."
+        )
+    for name, target in () if is_local else snapshot.links_outside.items():
+        raise Unavailable(
+            f"the link {name} leads out of the repository, to {target}, which a container does not see. "
+            "Move its target into the repository, have git ignore the link, or pass --runtime local."
+        )
+
+
+def _make_venv(request: BuildRequest, workspace: Workspace, variables: Mapping[str, str]) -> None:
+    source = Path(__file__).with_name("make_venv.py").read_text(encoding="utf-8")
+    script = (
+        "python=$(command -v python || command -v python3) || exit 0\n"
+        '"$python" -c "import venv" 2>/dev/null || exit 0\n'
+        f'"$python" -I -c {shlex.quote(source)} {shlex.quote(str(workspace.python))}'
+    )
+    command = Command(shell(script), workspace.folder, variables, writable=[workspace.folder])
+    if run(request.environment, command, workspace.log, _VENV_SECONDS) != 0:
+        raise Unavailable(f"its Python cannot make a virtual environment: {first_error(workspace.output())}")
 
 
 def _variables(cell: Cell, arch: str | None) -> dict[str, str]:

@@ -1,15 +1,17 @@
 """A private copy of a project with its build folder, made from nothing for each state of the inputs."""
 
 import contextlib
-import fcntl
 import os
-import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import msgspec
+
+from workbench.cache import remove_tree
+from workbench.file_locks import hold, hold_if_free
+from workbench.files import write_atomically
+from workbench.runtimes.variables import with_additions
 
 KEPT = 2
 """Workspaces for each cell of each project: enough to switch between two branches."""
@@ -28,6 +30,22 @@ class Workspace:
     def build(self) -> Path:
         return self.folder / "build"
 
+    @property
+    def home(self) -> Path:
+        """What the build leaves here reaches the tests, and no other cell or later run."""
+        return self.folder / "home"
+
+    @property
+    def python(self) -> Path:
+        """A virtual environment, if the toolchain has a Python."""
+        return self.folder / "python"
+
+    def with_own_places(self, variables: Mapping[str, str]) -> dict[str, str]:
+        ours = {"HOME": str(self.home)}
+        if self.python.exists():
+            ours |= {"PATH": str(self.python / "bin"), "VIRTUAL_ENV": str(self.python)}
+        return with_additions(ours, variables) | {"BUILD": str(self.build)}
+
     # These two are beside the folder, where the project's commands cannot write.
     @property
     def log(self) -> Path:
@@ -41,40 +59,35 @@ class Workspace:
         """What its build printed."""
         return self.log.read_text(encoding="utf-8", errors="replace") if self.log.exists() else ""
 
-    def ensure(self, make: Callable[[], bool]) -> None:
+    def ensure(self, make: Callable[[], bool], only_if_latest: bool = False) -> None:
         """Leave it as `make` left it, whatever tests have done to it since. One caller at a time.
 
-        `make` tells whether a later run may use the result.
+        `make` tells whether a later run may use the result. With `only_if_latest`, it is made again if the
+        cell has had another build since, which may have replaced what this one installed elsewhere.
         """
         self.folder.parent.mkdir(parents=True, exist_ok=True)
-        with self._users() as users:
-            if not _alone(users):
+        latest = self.folder.with_name("latest")
+        with hold_if_free(self._users) as is_alone:
+            if not is_alone:
                 return
-            if not (self._seal.exists() and self._restore()):
+            is_latest = latest.exists() and latest.read_text() == self.folder.name
+            if not (self._seal.exists() and (is_latest or not only_if_latest) and self._restore()):
+                latest.write_text(self.folder.name)
                 self._remove()
-                self.sources.mkdir(parents=True)
-                self.build.mkdir()
+                for folder in (self.sources, self.build, self.home):
+                    folder.mkdir(parents=True)
                 if not make():
                     return
-                partial = self.folder.with_suffix(".partial")
-                partial.write_bytes(msgspec.msgpack.encode(self._listing()))
-                partial.replace(self._seal)
+                write_atomically(self._seal, msgspec.msgpack.encode(self._listing()))
             self._seal.touch()
 
-    def copy_in(self, root: Path, names: Sequence[str]) -> None:
-        for name in names:
-            (self.sources / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(root / name, self.sources / name, follow_symlinks=False)
-
-    @contextlib.contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self) -> contextlib.AbstractContextManager[None]:
         """Keeps other runs from tidying or removing it."""
-        with self._users() as users:
-            fcntl.flock(users, fcntl.LOCK_SH)
-            yield
+        return hold(self._users, shared=True)
 
-    def _users(self) -> IO[bytes]:
-        return self.folder.with_suffix(".users").open("a+b")
+    @property
+    def _users(self) -> Path:
+        return self.folder.with_suffix(".users")
 
     def _restore(self) -> bool:
         """Remove what was added. False if a file was changed or removed, which takes a new build."""
@@ -105,16 +118,12 @@ class Workspace:
         self._seal.unlink(missing_ok=True)
         self.log.unlink(missing_ok=True)
         if self.folder.exists():
-            # Some tools leave folders that nobody may write to.
-            for name, facts in self._listing().items():
-                if facts is None:
-                    Path(os.fsdecode(name)).chmod(0o700)
-            shutil.rmtree(self.folder)
+            remove_tree(self.folder)
 
     def discard(self) -> None:
         """Unless it is in use."""
-        with self._users() as users:
-            if _alone(users):
+        with hold_if_free(self._users) as is_alone:
+            if is_alone:
                 self._remove()
 
     def last_used(self) -> int:
@@ -140,11 +149,3 @@ def tidy(current: Workspace, project: Path) -> None:
 
 def _within(slot: Path) -> list[Workspace]:
     return [Workspace(path) for path in slot.iterdir() if path.is_dir()]
-
-
-def _alone(users: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.build.product import Built, Product
+from workbench.cache import ContentStore
 from workbench.catalog import Catalog, Vendor
 from workbench.errors import Unavailable, UsageError
-from workbench.execution.interface import Built, Product
-from workbench.execution.store import Store
+from workbench.files import replacing
 from workbench.hashing import digest, file_digest
 from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import DeviceKind, Name
@@ -55,7 +56,7 @@ class Bundle:
     manifest: Manifest
     cell: Cell
 
-    def unpack(self, cell: Cell, store: Store, host: Environment) -> Built:
+    def unpack(self, cell: Cell, store: ContentStore, host: Environment) -> Built:
         folder = store.get(digest("bundle", file_digest(self.path)), self._extract)
         argv = tuple(word.replace(HERE, str(folder)) for word in self.manifest.argv)
         env = {name: value.replace(HERE, str(folder)) for name, value in self.manifest.env.items()}
@@ -81,11 +82,6 @@ class Bundle:
 
 
 def prepare_folder(out: Path, cells: Sequence[Cell]) -> None:
-    if other := next((cell for cell in cells if cell.suite != "sparse"), None):
-        raise UsageError(
-            f"{other.id} needs its whole environment, so it cannot be bundled. Select '*/sparse', and take "
-            "other suites to an offline host with a registry or a shared --cache-dir."
-        )
     try:
         out.mkdir(parents=True, exist_ok=True)
         # Empty until it is built: a failed build must leave neither an older bundle nor a silent gap.
@@ -120,18 +116,15 @@ def write(built: Built, portable: Product, out: Path) -> Path:
     # LZMA halves a CUDA bundle, but would take many minutes over oneAPI's runtime.
     small = sum(path.stat().st_size for path in files) < _SMALL_BYTES
     target = location(out, cell)
-    partial = target.with_suffix(".partial")
-    with zipfile.ZipFile(
-        partial,
-        "w",
-        zipfile.ZIP_LZMA if small else zipfile.ZIP_DEFLATED,
-        compresslevel=1,
-        strict_timestamps=False,
-    ) as archive:
+    method = zipfile.ZIP_LZMA if small else zipfile.ZIP_DEFLATED
+    with (
+        replacing(target) as partial,
+        zipfile.ZipFile(partial, "w", method, compresslevel=1, strict_timestamps=False) as archive,
+    ):
         archive.writestr(_MANIFEST, msgspec.json.encode(manifest))
         for path in files:
             archive.write(path, path.relative_to(portable.folder))
-    return partial.replace(target)
+    return target
 
 
 def location(folder: Path, cell: Cell) -> Path:

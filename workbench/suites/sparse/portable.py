@@ -2,10 +2,10 @@
 
 import shlex
 
-from workbench.execution.bundle import HERE
-from workbench.execution.compile import Builder
-from workbench.execution.compilers import compiler_for
-from workbench.execution.interface import Built, Product
+from workbench.build.builder import Builder
+from workbench.build.bundle import HERE
+from workbench.build.compilers import compiler_for
+from workbench.build.product import Built, Product
 
 # The host's own C library must stay, since its GPU driver was built against it.
 _COPY_LINKED = r"""

@@ -16,9 +16,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from workbench.execution.interface import Site
 from workbench.runtimes.interface import Command
 from workbench.sparse.arrays import Array
+from workbench.suites.interface import Site
 
 DEADLINE_SECONDS = 120.0
 """For one request. A first call may have to compile the library's kernels."""

@@ -1,36 +1,15 @@
 """What every suite offers: ours and the users' own."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from workbench.build.product import BuildRequest, Built, Product
 from workbench.matrix.model import Cell
+from workbench.matrix.schema import Expectation
 from workbench.results.model import CaseResult
 from workbench.runtimes.interface import Environment, Gpu, Needs
-
-
-@dataclass(frozen=True)
-class Product:
-    """A finished build."""
-
-    folder: Path
-    fingerprint: str
-    """Changes with the sources, the flags and the environment."""
-    argv: tuple[str, ...] = ()
-    """Starts the runner, for suites that have one."""
-    env: Mapping[str, str] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Built:
-    cell: Cell
-    environment: Environment
-    product: Product
-    arch: str | None
-    promised: Mapping[str, str]
-    """Versions that the cell must report from the inside."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +59,43 @@ class Session(Protocol):
 
 
 class Suite(Protocol):
+    """A suite answers for itself, so that no caller needs to know which one it has."""
+
+    @property
+    def is_isolated(self) -> bool:
+        """It runs a user's commands, so it gets a container unless the user chose the local runtime."""
+
+    @property
+    def can_be_bundled(self) -> bool:
+        """If so, it is a `PortableSuite`."""
+
+    @property
+    def lists_its_libraries(self) -> bool:
+        """Its probe names every library that it loaded, so one that is not named is absent."""
+
+    def is_timed(self, names: Sequence[str] | None) -> bool:
+        """Whether running these cases measures anything, and so needs the device alone."""
+
     def needs(self, cell: Cell) -> Needs: ...
+
+    def sources(self) -> Mapping[str, str]:
+        """Digests of the code that it tests, by the name that a message gives each part."""
+
+    def inputs_digest(self) -> str:
+        """Changes with any data that its cases use and its build does not."""
+
+    def expectations(self) -> Sequence[Expectation]:
+        """Those that it brings itself."""
 
     def case_names(self, cell: Cell) -> Sequence[str] | None:
         """None if only running the suite shows its cases."""
 
-    def build(self, cell: Cell, environment: Environment, arch: str | None, log: Path) -> Product:
+    def build(self, request: BuildRequest) -> Product:
         """Raises `CellError` if it does not compile."""
 
     def open(self, site: Site) -> Session: ...
+
+
+class PortableSuite(Suite, Protocol):
+    def portable(self, built: Built, log: Path) -> Product:
+        """The product again, in a form that needs nothing of its host but the C library and the driver."""

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench import paths
+from workbench.build.compilers import Compiler, compiler_for
+from workbench.build.diagnostics import first_error, require_healthy_host, warnings_in
+from workbench.build.product import Product
+from workbench.cache import ContentStore
 from workbench.errors import CellError, Unavailable
-from workbench.execution.compilers import Compiler, compiler_for
-from workbench.execution.diagnostics import first_error, warnings_in
-from workbench.execution.interface import Product
-from workbench.execution.store import Store
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
 from workbench.runtimes.interface import Command, Environment
@@ -25,7 +25,6 @@ STEP_SECONDS = 1800
 _UNITS = (".cpp", ".cu")
 _OUTPUT = "output.log"
 _COMMAND_NOT_FOUND = 127
-_KILLED = 128 + 9
 _VERSION_LINE = {
     "cuda": ("nvcc", "nvcc", r"\bV(\d+\.\d+\.\d+)"),
     "rocm": ("hip", "hipcc", r"HIP version: (\d+\.\d+\.\d+)"),
@@ -39,7 +38,7 @@ class Builder:
 
     cell: Cell
     environment: Environment
-    store: Store
+    store: ContentStore
     slots: threading.Semaphore
     """Shared by all cells, so that `--jobs` bounds the compilers that run at once."""
     log: Path
@@ -100,6 +99,13 @@ class Builder:
         found = re.search(pattern, output_of(self.step(["sh", "-c", f"{program} --version || true"])))
         return {key: found[1]} if found else {}
 
+    def toolkit_folder(self) -> Path | None:
+        """The folder that holds the toolchain's own libraries, as its environment names it."""
+        homes = {"cuda": "$CUDA_HOME", "rocm": "$ROCM_PATH", "oneapi": "${ONEAPI_ROOT:-$CMPLR_ROOT}"}
+        home = homes[self.cell.toolchain.vendor]
+        folder = output_of(self.step(["sh", "-c", f'printf %s "${{WORKBENCH_PREFIX:-{home}}}"']))
+        return Path(folder) if folder else None
+
     def _note(self, argv: Sequence[str], folder: Path) -> None:
         with self.log.open("a", encoding="utf-8") as log:
             log.write(f"$ {' '.join(argv)}\n{output_of(folder)}")
@@ -110,12 +116,7 @@ class Builder:
         shutil.rmtree(folder)
         if status == _COMMAND_NOT_FOUND:
             raise Unavailable(f"{self.cell.toolchain.name} lacks a program: {first_error(output)}")
-        if "No space left on device" in output:
-            raise Unavailable(
-                "the disk is full. Free some with `workbench clean`, or use another --cache-dir."
-            )
-        if status == _KILLED or re.search(r"Killed|died due to signal 9|out of memory", output):
-            raise Unavailable("the compiler was killed, probably for memory. Try again with fewer --jobs.")
+        require_healthy_host(status, output)
         if status is None:
             raise CellError(f"the build hung: {argv[0]} ran for {STEP_SECONDS} s")
         raise CellError(f"it does not compile: {first_error(output)}")
@@ -124,6 +125,11 @@ class Builder:
 def output_of(step: Path) -> str:
     log = step / _OUTPUT
     return log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+
+
+def kernels_digest() -> str:
+    folders = sorted(path.name for path in paths.KERNELS.glob("*") if path.is_dir())
+    return digest(_read(folders))
 
 
 def _read(folders: Sequence[str]) -> dict[str, bytes]:

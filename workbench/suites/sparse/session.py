@@ -10,17 +10,15 @@ from statistics import median
 from msgspec.structs import replace
 
 from workbench.errors import CellError, Unavailable, WorkbenchError
-from workbench.execution.attempt import LAUNCH_SAMPLES, SAMPLE_SECONDS, SAMPLES, Attempt
-from workbench.execution.interface import Probe, Site
-from workbench.execution.runner import Answer, Declined, Hang, NoDevice, Runner, RunnerError
 from workbench.results.model import FAILURES, CaseResult, Shape
 from workbench.sparse.case import Case
 from workbench.sparse.judge import Wrong
 from workbench.sparse.plan import SparsePlan
 from workbench.sparse.throughput import Work, footprint_for, is_past_cache
 from workbench.sparse.trial import Trial
-
-__all__ = ["SparsePlan", "SparseSession"]
+from workbench.suites.interface import Probe, Site
+from workbench.suites.sparse.attempt import LAUNCH_SAMPLES, SAMPLE_SECONDS, SAMPLES, Attempt
+from workbench.suites.sparse.runner import Answer, Declined, Hang, NoDevice, Runner, RunnerError
 
 MOST_HANGS = 6
 """Each takes a whole deadline, so after this many the cell's other cases are left without a result."""
@@ -81,13 +79,13 @@ class SparseSession:
         runner = self._started()
         self._fresh = False
         attempt = Attempt(runner, case, trial)
-        result = CaseResult(name=case.name, status="pass", input=shape)
+        result = CaseResult(name=case.name, status="pass", input=shape, benchmark=self._plan.is_timed(case))
         try:
             attempt.run(judged=True)
             samples = attempt.sample() if self._plan.is_timed(case) else ()
             runner.ask("unload")
         except Declined as reason:
-            return replace(result, status="unsupported", cause=str(reason))
+            return replace(result, status="unsupported", cause=str(reason), benchmark=False)
         except (Wrong, RunnerError) as error:
             self._abandon(runner, case.name, error)
             status = "fail" if isinstance(error, Wrong) else "error"

@@ -2,15 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from workbench.gate.changes import WHOLE_SUITE
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone, counted
 from workbench.reports.grid import figure
-from workbench.results.gate import CaseChange, CaseVerdict, Outcome
-
-if TYPE_CHECKING:
-    from workbench.gate.bisect import Bisection
+from workbench.results.bisection import Bisection
+from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict, Outcome
+from workbench.results.sources import TestedSources
 
 MOST_ROWS = 20
 _TONES: dict[str, Tone] = {
@@ -25,14 +22,30 @@ _ANALYSIS_FACTOR, _ANALYSIS_SECONDS = 2, 0.001
 
 
 def describe_outcome(outcome: Outcome) -> Iterator[Block]:
-    # What stopped a whole suite is among the reasons already.
-    cases = [case for case in outcome.cases if not case.name.endswith(WHOLE_SUITE)]
     device = f" on {outcome.device}" if outcome.device else ""
     yield Text(
         f"{outcome.verdict.upper()}: {outcome.baseline} → {outcome.candidate}{device}",
         _TONES[outcome.verdict],
     )
     yield from map(Text, outcome.reasons)
+    yield from describe_scope(outcome.sources, outcome.selection)
+    yield from describe_evidence(outcome)
+
+
+def describe_scope(sources: TestedSources | None, selection: Sequence[str]) -> Iterator[Text]:
+    """What a verdict is about, and what it leaves out."""
+    if selection:
+        yield Text(f"Only a selection was run: {' '.join(selection)}", "warning")
+    if sources:
+        commit = f"commit {sources.commit[:12]}, " if sources.commit else ""
+        digests = ", ".join(f"{part} {value[:8]}" for part, value in sorted(sources.digests.items()))
+        yield Text(f"Sources: {commit}{digests}.", "muted")
+
+
+def describe_evidence(outcome: Outcome) -> Iterator[Block]:
+    """Everything below the verdict. Each format draws these same blocks."""
+    # What stopped a whole suite is among the reasons already.
+    cases = [case for case in outcome.cases if not case.name.endswith(WHOLE_SUITE)]
     if cases:
         yield Text(_tally(cases, outcome.tolerance), "muted")
     for verdict in _ORDER[:-1]:
@@ -54,7 +67,7 @@ def describe_outcome(outcome: Outcome) -> Iterator[Block]:
         yield from map(Text, outcome.left_behind)
 
 
-def describe_bisection(bisection: "Bisection") -> Iterator[Block]:
+def describe_bisection(bisection: Bisection) -> Iterator[Block]:
     groups = defaultdict(list)
     for case in bisection.cases:
         groups[case.change, case.last_unchanged, case.first_changed, tuple(case.untested.items())].append(

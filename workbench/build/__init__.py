@@ -1,0 +1,1 @@
+"""Compile, read what the compiler said, and pack the result."""

@@ -1,0 +1,40 @@
+"""What matters in a compiler's output."""
+
+import re
+
+from workbench.errors import Unavailable
+
+MAX_WARNINGS = 200
+_WARNING = re.compile(r"\bwarning\b( #[\w-]+)? ?:", re.IGNORECASE)
+_ERROR = re.compile(r"\berror\b ?:|\bfatal\b|undefined reference|cannot find", re.IGNORECASE)
+_KILLED = 128 + 9
+# As compiler drivers, linkers, make and the shell report it; a quoted line of source must not match.
+_OUT_OF_MEMORY = re.compile(
+    r"Killed signal terminated program|internal compiler error: Killed|unable to execute command: Killed"
+    r"|(died due to|terminated with) signal 9\b|\] (Error 137|Killed)$|FAILED: \[code=137\]|code 137\b"
+    r"|^(.*: )?(line \d+: +\d+ )?Killed\b|^virtual memory exhausted|^[\w+.-]+: out of memory"
+    r"|^(LLVM ERROR|Catastrophic error): out of memory|^\w+ fatal +: Memory allocation failure"
+    r"|^[\w/+.-]+: .*memory exhausted$|^Subprocess killed$",
+    re.MULTILINE,
+)
+
+
+def require_healthy_host(status: int | None, output: str) -> None:
+    """Call it on a failed build. One that lacked disk or memory says nothing of the toolchain."""
+    if "No space left on device" in output or "Disk quota exceeded" in output:
+        raise Unavailable("the disk is full. Free some with `workbench clean`, or use another --cache-dir.")
+    if status == _KILLED or _OUT_OF_MEMORY.search(output):
+        raise Unavailable(
+            "the compiler was killed, probably for memory. Run fewer compilers at once: "
+            "--jobs for the sparse suite, or your `build` command's own option."
+        )
+
+
+def warnings_in(output: str) -> tuple[str, ...]:
+    lines = dict.fromkeys(line.strip()[:500] for line in output.splitlines() if _WARNING.search(line))
+    return tuple(lines)[:MAX_WARNINGS]
+
+
+def first_error(output: str) -> str:
+    lines = [line.strip() for line in output.splitlines() if line.strip()] or ["it printed nothing"]
+    return next((line for line in lines if _ERROR.search(line)), lines[-1])[:500]

@@ -1,0 +1,263 @@
+"""The stages of one cell: prepare its toolchain, build it, hold a device, and open it there."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from workbench.build import bundle
+from workbench.build.builder import Builder
+from workbench.build.product import BuildRequest, Built
+from workbench.build.relocation import Relocation
+from workbench.cache import Cache, ContentStore
+from workbench.errors import CellError, Unavailable
+from workbench.execution import devices
+from workbench.execution.loaded_libraries import LoggingEnvironment
+from workbench.execution.options import Options
+from workbench.expect import Expectations, facts_of
+from workbench.globs import case_pattern
+from workbench.hashing import digest
+from workbench.matrix.cells import on_device, resolve, select
+from workbench.matrix.config import Config
+from workbench.matrix.features import Facts, agree
+from workbench.matrix.model import Cell
+from workbench.matrix.toolchains import architecture_problem
+from workbench.paths import cache_folder
+from workbench.results.model import CaseResult
+from workbench.runtimes.interface import Environment, Gpu, Notify
+from workbench.runtimes.locks import building, hold_device
+from workbench.runtimes.process import stop_all
+from workbench.runtimes.select import Runtimes
+from workbench.suites.interface import Probe, Session, Site
+from workbench.suites.registry import Suites
+
+# A binary reports these as they were when it was compiled.
+_COMPILED_IN = ("nvcc", "gcc", "icpx", "cudart")
+
+
+def silent(_: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class OpenCell:
+    probe: Probe
+    facts: Facts
+    names: Sequence[str] | None
+    """The selected cases; None if only running the suite shows them."""
+    _expectations: Expectations
+    _session: Session
+    _globs: Sequence[str]
+
+    def check(self, names: Sequence[str] | None = None) -> Iterator[CaseResult]:
+        """Execute and judge these cases, or all that are selected."""
+        if self.names is None:
+            wanted = case_pattern(self._globs or ["*"])
+            for result in self._session.check(names):
+                if wanted.match(result.name):
+                    yield self._expectations.judge(result)
+            return
+        to_run = []
+        for name in self.names if names is None else names:
+            if declared := self._expectations.unsupported(name):
+                yield declared
+            else:
+                to_run.append(name)
+        yield from map(self._expectations.judge, self._session.check(to_run))
+
+    def launch(self, names: Sequence[str]) -> Mapping[str, Sequence[float]]:
+        return self._session.launch(names)
+
+
+class Stages:
+    """Safe to share between threads. As a context manager, it ends every process on an interruption."""
+
+    def __init__(self, config: Config, options: Options) -> None:
+        self.config, self.options = config, options
+        self.cache = Cache(cache_folder(Path(options.cache_dir) if options.cache_dir else None))
+        self.jobs = options.jobs or len(os.sched_getaffinity(0))
+        self.runtimes = Runtimes(
+            config, options.runtime, self.cache.root, options.offline or bool(options.bundle)
+        )
+        self.bundles = bundle.find(Path(options.bundle), config.catalog) if options.bundle else {}
+        self.suites = Suites(
+            config,
+            self.cache,
+            self.builder,
+            inputs=options.inputs,
+            level=options.level,
+            seed=options.seed,
+            offline=options.offline,
+        )
+        self._store = ContentStore(self.cache)
+        self._compiler_slots = threading.Semaphore(self.jobs)
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._exits.enter_context(self.cache.in_use())
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and not issubclass(kind, Exception):
+            stop_all()
+        self._exits.close()
+
+    def resolve(self, name: str) -> list[Cell]:
+        """The cells of one toolchain, whether or not the matrix has it."""
+        if self.options.bundle:
+            cells = select([found.cell for found in self.bundles.values()], [name])
+        else:
+            cells = resolve(self.config, name)
+        return on_device(cells, self.options.device)
+
+    def builder(self, cell: Cell, environment: Environment, log: Path) -> Builder:
+        return Builder(cell, environment, self._store, self._compiler_slots, log)
+
+    def case_names(self, cell: Cell) -> list[str] | None:
+        """Those that `--cases` selects. None if only running the suite shows them."""
+        names = self.suites.of(cell).case_names(cell)
+        if names is None:
+            return None
+        return list(filter(case_pattern(self.options.cases or ["*"]).match, names))
+
+    def environment(
+        self, cell: Cell, log: Path, notify: Notify = silent, bundling: bool = False
+    ) -> Environment:
+        suite = self.suites.of(cell)
+        runtime = self.runtimes.choose(cell.toolchain, isolated=suite.is_isolated)
+        needs = replace(suite.needs(cell), bundling=bundling and cell.toolchain.vendor == "cuda")
+        return runtime.prepare(cell.toolchain, needs, log, notify)
+
+    def require_buildable(self, cell: Cell) -> None:
+        """A gate's side takes its architecture from the other's row, so it may be one that it has lost."""
+        if problem := architecture_problem(cell.toolchain, cell.arch, self.config.catalog):
+            raise CellError(problem)
+
+    def build(self, cell: Cell, log: Path, notify: Notify = silent, bundling: bool = False) -> Built:
+        """Raises `CellError` if it does not compile, and `Unavailable` if its toolchain cannot be had."""
+        if self.options.bundle:
+            notify("unpacking")
+            return self.bundles[cell.id].unpack(cell, self._store, self.runtimes.bare({}))
+        if cell.built_by:
+            return self._borrow(cell, cell.built_by, log, notify)
+        environment, versions = self._confirmed_environment(cell, log, notify, bundling)
+        notify("compiling")
+        arch = devices.architecture(cell, self.options.gpus, self.config.catalog)
+        product = self.suites.of(cell).build(BuildRequest(cell, environment, arch, log, owner=cell))
+        return Built(cell, environment, product, arch, versions)
+
+    def gpus(self, cell: Cell, arch: str | None = None) -> list[Gpu]:
+        """Those that can run the cell. Raises `Unavailable` if it wants one and there is none."""
+        return devices.usable_gpus(cell, self.options.gpus, arch or cell.arch)
+
+    def hold(self, *builts: Built, notify: Notify = silent) -> AbstractContextManager[Sequence[Gpu]]:
+        """Lock one device that can run all of these, against every other measurement on this host."""
+        cells = [built.cell for built in builts]
+        if all(cell.device == "none" for cell in cells):
+            return nullcontext(())
+        if all(cell.device == "cpu" and not self._is_timed(cell) for cell in cells):
+            return _share_cpu()
+        first, *others = (self.gpus(built.cell, built.arch) for built in builts)
+        common = [gpu for gpu in first if all(gpu in usable for usable in others)]
+        if not common and any((first, *others)):
+            raise Unavailable(f"no one device here runs both {' and '.join(cell.id for cell in cells)}.")
+        return hold_device(common, max(cell.gpus for cell in cells), notify)
+
+    @contextmanager
+    def open(self, built: Built, gpus: Sequence[Gpu], logs: Path, timing: bool = False) -> Iterator[OpenCell]:
+        """Raises `Unavailable` if the cell finds no device, `CellError` if it is not what the lock says.
+
+        `timing` is for a cell that has been checked already.
+        """
+        cell = built.cell
+        # Drivers name each entry for the kernel's own code, so an edit elsewhere keeps it.
+        kernel_cache = self.cache.builds / f"jit-{digest(built.environment.fingerprint)}"
+        for folder in (kernel_cache, logs):
+            folder.mkdir(parents=True, exist_ok=True)
+        with self.cache.scratch() as scratch:
+            logging = None
+            if cell.built_by and not timing:
+                logging = LoggingEnvironment(built, scratch / "libraries")
+            environment = logging or built.environment
+            timed = self._is_timed(cell)
+            site = Site(cell, environment, built.product, gpus, scratch, logs, kernel_cache, timed)
+            with closing(self.suites.of(cell).open(site)) as session:
+                probe = session.probe()
+                _require_device_kind(cell, probe)
+                _require_versions(built.promised, probe.versions)
+                facts = self.facts(built, probe)
+                expectations = self.expectations(cell, facts)
+                yield OpenCell(probe, facts, self.case_names(cell), expectations, session, self.options.cases)
+            if logging:
+                logging.require_own_libraries()
+
+    def facts(self, built: Built, probe: Probe | None) -> Facts:
+        toolchain = built.cell.toolchain
+        if probe is None:
+            return facts_of(toolchain, built.promised)
+        versions, features = {**built.promised, **probe.versions}, {probe.kind, *probe.features}
+        return facts_of(toolchain, versions, features, self.suites.of(built.cell).lists_its_libraries)
+
+    def expectations(self, cell: Cell, facts: Facts) -> Expectations:
+        return Expectations(
+            cell.names, facts, [*self.config.file.expect, *self.suites.of(cell).expectations()]
+        )
+
+    def _is_timed(self, cell: Cell) -> bool:
+        return self.suites.of(cell).is_timed(self.case_names(cell))
+
+    def _confirmed_environment(
+        self, cell: Cell, log: Path, notify: Notify, bundling: bool = False
+    ) -> tuple[Environment, dict[str, str]]:
+        """With the versions that it has, once its compiler has shown itself to be the release's."""
+        toolchain, environment = cell.toolchain, self.environment(cell, log, notify, bundling)
+        compiler = self.builder(cell, environment, log).compiler_version()
+        if toolchain.release and (toolchain.image or toolchain.on_host) and not compiler:
+            raise Unavailable(
+                f"no compiler in it tells its version, so {toolchain.name} cannot be confirmed. "
+                "Give the row an `image` or `activate` that has the toolkit's compiler."
+            )
+        _require_versions(environment.versions, compiler)
+        return environment, {**environment.versions, **compiler}
+
+    def _borrow(self, cell: Cell, maker: Cell, log: Path, notify: Notify) -> Built:
+        """`maker`'s toolchain compiles, and the product runs in `cell`'s."""
+        old, _ = self._confirmed_environment(maker, log, notify)
+        new, _ = self._confirmed_environment(cell, log, notify)
+        toolkit, relocation = self.builder(cell, new, log).toolkit_folder(), None
+        if old.runtime == new.runtime == "local" and not maker.toolchain.on_host:
+            old_toolkit = self.builder(maker, old, log).toolkit_folder()
+            if old_toolkit and toolkit and old_toolkit != toolkit:
+                relocation = Relocation.between(old_toolkit, toolkit)
+        notify("compiling")
+        arch = devices.architecture(maker, self.options.gpus, self.config.catalog)
+        product = self.suites.of(cell).build(BuildRequest(maker, old, arch, log, cell, relocation))
+        promised = {name: version for name, version in new.versions.items() if name not in _COMPILED_IN}
+        return Built(cell, new, product, arch, promised, toolkit)
+
+
+@contextmanager
+def _share_cpu() -> Iterator[Sequence[Gpu]]:
+    """Checks that time nothing may overlap each other, as builds do."""
+    with building():
+        yield ()
+
+
+def _require_device_kind(cell: Cell, probe: Probe) -> None:
+    if probe.kind != cell.device:
+        raise Unavailable(
+            f"it asks for a {cell.device} and found a {probe.kind} ({probe.device}). "
+            "`workbench doctor` checks drivers and passthrough."
+        )
+
+
+def _require_versions(promised: Mapping[str, str], found: Mapping[str, str]) -> None:
+    for component in promised.keys() & found.keys():
+        if not agree(promised[component], found[component]):
+            raise CellError(
+                f"it has {component} {found[component]}, where {promised[component]} was promised. "
+                "Correct the row's release or its library path, or install afresh with `workbench clean`."
+            )

@@ -1,0 +1,158 @@
+"""Which cells `gate` and `bisect` compare, given the names of two toolchains.
+
+The two sides must differ in nothing but what was asked, so a side that the matrix lacks copies a row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from workbench.errors import UsageError
+from workbench.matrix.cells import check_suite, expand, on_device
+from workbench.matrix.config import Config
+from workbench.matrix.defaults import default_device
+from workbench.matrix.model import Cell, Toolchain
+from workbench.matrix.schema import DeviceKind
+from workbench.matrix.toolchains import architecture_problem, checked, parse_name
+
+Pair = tuple[Cell, Cell]
+"""The baseline's cell, then the candidate's."""
+
+
+@dataclass(frozen=True)
+class _Side:
+    label: str
+    toolchain: Toolchain | None
+    """What the label spells. None for one that only the matrix can explain, as with a row's `name`."""
+    arch: str | None
+
+
+def pair_sides(
+    config: Config, baseline: str, candidate: str, prebuilt: bool = False, device: DeviceKind | None = None
+) -> list[Pair]:
+    """A suite that is named on one side holds for both."""
+    cells = expand(config)
+    old_suite, new_suite = baseline.partition("/")[2], candidate.partition("/")[2]
+    old_suite, new_suite = old_suite or new_suite, new_suite or old_suite
+    old_side, new_side = _side(baseline), _side(candidate)
+    # With one release on both sides, the difference that was spelled out is the point of the gate.
+    as_spelled = _release_of(old_side) == _release_of(new_side) and old_side.label != new_side.label
+    old_listed = _listed(cells, old_side, old_suite, as_spelled)
+    new_listed = _listed(cells, new_side, new_suite, as_spelled)
+    old = old_listed or _unlisted(config, old_side, old_suite, new_listed, as_spelled)
+    new = new_listed or _unlisted(config, new_side, new_suite, old_listed, as_spelled)
+    pairs = pair_cells(on_device(old, device), on_device(new, device), baseline, candidate)
+    if not new_side.arch:
+        pairs = [_keeping_architecture(pair, config) for pair in pairs]
+    return [_borrowing(pair) for pair in pairs] if prebuilt else pairs
+
+
+def pair_cells(old: Sequence[Cell], new: Sequence[Cell], baseline: str, candidate: str) -> list[Pair]:
+    """By suite or, where a side has several architectures or compilers, by those too."""
+    if len(_labels(old)) == len(_labels(new)) == 1:
+        olds, news = ({(cell.suite,): cell for cell in side} for side in (old, new))
+        if olds.keys() != news.keys():
+            raise UsageError(
+                f"{baseline} runs {', '.join(cell.suite for cell in old)} and {candidate} runs "
+                f"{', '.join(cell.suite for cell in new)}. Name one suite, as in {old[0].id}."
+            )
+        return [(olds[key], news[key]) for key in olds]
+    old_variants, new_variants = ({_variant(cell): cell for cell in side} for side in (old, new))
+    if old_variants.keys() != new_variants.keys() or (len(old), len(new)) != (
+        len(old_variants),
+        len(new_variants),
+    ):
+        name, several = (baseline, old) if len(_labels(old)) > 1 else (candidate, new)
+        raise UsageError(f"{name} stands for several toolchains. Name one of {', '.join(_labels(several))}.")
+    return [(old_variants[key], new_variants[key]) for key in old_variants]
+
+
+def _side(name: str) -> _Side:
+    label = name.partition("/")[0]
+    return _Side(label, *(parse_name(label) or (None, None)))
+
+
+def _release_of(side: _Side) -> object:
+    return (side.toolchain.vendor, side.toolchain.version) if side.toolchain else side.label
+
+
+def _labels(cells: Sequence[Cell]) -> list[str]:
+    return list(dict.fromkeys(cell.label for cell in cells))
+
+
+def _variant(cell: Cell) -> tuple[str | None, ...]:
+    toolchain = cell.toolchain
+    return cell.suite, cell.arch, cell.row_name, toolchain.gcc, toolchain.cusparse, toolchain.hip
+
+
+def _listed(cells: Sequence[Cell], side: _Side, suite: str, as_spelled: bool) -> list[Cell]:
+    """Its cells in the matrix. `cuda-12.9` also finds `cuda-12.9-gcc13`, if there is no plainer one."""
+    cells = [cell for cell in cells if cell.suite == suite or not suite]
+    if exact := [cell for cell in cells if cell.label == side.label]:
+        return exact
+    if side.toolchain is None:
+        return []
+    cells = [cell for cell in cells if side.arch in (None, cell.arch)]
+    named = [cell for cell in cells if cell.toolchain.name == side.toolchain.name]
+    if named or as_spelled:
+        return named
+    return [cell for cell in cells if replace(cell.toolchain, gcc=None).name == side.toolchain.name]
+
+
+def _unlisted(config: Config, side: _Side, suite: str, other: Sequence[Cell], as_spelled: bool) -> list[Cell]:
+    """The cells of the other side's row, or else of the vendor's first row, with this side's release."""
+    if (spelled := side.toolchain) is None:
+        raise UsageError(
+            f"{side.label!r} is not a toolchain. Write it like cuda-12.9, rocm-6.4 or oneapi-2025.3."
+        )
+    checked(spelled, config.catalog, side.arch)
+    models = [cell for cell in other if cell.toolchain.vendor == spelled.vendor]
+    models = models or _first_row(expand(config), spelled, suite)
+    if suite:
+        check_suite(config, suite, spelled.vendor)
+        models = [replace(cell, suite=suite) for cell in models]
+    has_several_rows = len({cell.row_name for cell in models}) > 1
+    cells = {}
+    for model in models:
+        toolchain = spelled
+        if not as_spelled:
+            toolchain = replace(
+                spelled, gcc=spelled.gcc or model.toolchain.gcc, hip=spelled.hip or model.toolchain.hip
+            )
+        cell = replace(
+            model,
+            toolchain=checked(toolchain, config.catalog),
+            arch=side.arch or model.arch,
+            row_name=model.row_name if has_several_rows else None,
+            tags=(),
+            row=None,
+        )
+        cells[cell.id] = cell
+    return list(cells.values())
+
+
+def _first_row(cells: Sequence[Cell], toolchain: Toolchain, suite: str) -> list[Cell]:
+    """One release's cells from the vendor's first row that runs, else from its first compile-only row."""
+    kin = [cell for cell in cells if cell.toolchain.vendor == toolchain.vendor]
+    kin = [cell for cell in kin if cell.suite == suite] or kin
+    if not kin:
+        return [Cell(toolchain, device=default_device(toolchain.vendor))]
+    first = next((cell for cell in kin if cell.device != "none"), kin[0])
+    row = [cell for cell in kin if cell.row == first.row]
+    return [cell for cell in row if cell.toolchain.version == first.toolchain.version]
+
+
+def _keeping_architecture(pair: Pair, config: Config) -> Pair:
+    """A candidate whose own row moved on to a newer architecture must still answer for the baseline's."""
+    old, new = pair
+    same_vendor = old.toolchain.vendor == new.toolchain.vendor
+    if same_vendor and old.arch != new.arch and architecture_problem(new.toolchain, old.arch, config.catalog):
+        return old, replace(new, arch=old.arch, row=None)
+    return pair
+
+
+def _borrowing(pair: Pair) -> Pair:
+    """The candidate compiles nothing, and its name says who built what it runs."""
+    old, new = pair
+    if old.toolchain.vendor != new.toolchain.vendor:
+        raise UsageError("--prebuilt needs two releases of one vendor.")
+    return old, replace(new, row_name=f"built-with-{old.label}", built_by=old, row=None)

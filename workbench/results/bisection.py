@@ -1,0 +1,29 @@
+"""What `bisect` found. These structs are its JSON output."""
+
+import msgspec
+
+from workbench.errors import Exit
+from workbench.results.gate import CaseVerdict
+
+
+class LocatedChange(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    change: CaseVerdict
+    last_unchanged: str
+    first_changed: str
+    untested: dict[str, str] = {}
+    """Releases between those two, any of which may be the first, each with what prevented its test."""
+    ratio: float | None = None
+    note: str | None = None
+
+
+class Bisection(msgspec.Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    folder: str
+    cases: tuple[LocatedChange, ...]
+    undecided: tuple[str, ...] = ()
+    """Cases for which the noise, or a missing result, hid whether the two ends differ."""
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.OK if self.cases else Exit.NO_VERDICT

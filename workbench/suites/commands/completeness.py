@@ -1,0 +1,249 @@
+"""Did a `test` or `bench` command run all of its cases?
+
+A failed case explains why a test program exits non-zero. It does not show that the rest ran: the shell may
+have stopped there, pytest may have been interrupted, or an earlier program may have crashed unreported.
+So a failure that is excused, or that both sides of a gate share, is harmless only if none of this happened.
+"""
+
+import re
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.suites.commands.trace import Step, Trace
+
+_USE_A_LIST = "Write it as a list, with one test program in each entry."
+_CRASHES = {
+    128 + number: number.name
+    for number in (
+        signal.SIGSEGV,
+        signal.SIGABRT,
+        signal.SIGBUS,
+        signal.SIGILL,
+        signal.SIGFPE,
+        signal.SIGKILL,
+    )
+}
+_TIMED_OUT = 124
+"""The status that coreutils' `timeout` gives."""
+_MAX_SCRIPT_BYTES = 1 << 20
+
+_FAILED_CASE_STATUSES = {
+    re.compile(r"\bpy\.?test(-3)?\b(?![./-])"): range(1, 2),
+    re.compile(r"\bctest\b(?![./-])"): range(8, 9),
+    re.compile(r"--gtest_output"): range(1, 2),
+    # Catch2 2 exits with the number of failed assertions.
+    re.compile(r"(-r|--reporters?)[ =](?i:junit)"): range(1, _TIMED_OUT),
+}
+"""The test programs that we know, with the statuses by which each says that a case failed."""
+_USUAL_STATUSES = (1, 2, 8, 42)
+"""For any other: most programs' own, and those of make, CTest and Catch2 3."""
+
+_NAMES_OUT = re.compile(r"\$\{?OUT\b")
+_REPORT_OPTION = {
+    "test": re.compile(r"--junit-?xml|--output-junit|--gtest_output"),
+    "bench": re.compile(r"--benchmark_out\b|--benchmark-json|--json\b"),
+}
+_STOPS_AT_FIRST_FAILURE = re.compile(
+    r"--stop-on-failure|--gtest_fail_fast|GTEST_FAIL_FAST=1|--abort(x|-after)?\b"
+)
+_CATCH_STOPS = re.compile(r"\s-[ax]\b")
+_PYTEST_STOPPED = re.compile(
+    r"^!+ (.*(?:Interrupt|Exit|stopping after|session-timeout).*?) !+\r?$", re.MULTILINE
+)
+_CTEST_PROGRESS = re.compile(r"^ *(\d+)/(\d+) Test +#", re.MULTILINE)
+
+_HOUSEKEEPING = re.compile(
+    r"(\[|\(\(|(test|export|mkdir|cd|ls|rm|which|type|command|grep|kill|wait|for|case|trap)\b|\w+=\S*$)"
+)
+"""Commands that run no test, whatever they mention and however they end."""
+_SETS_STATUS = re.compile(r"(exit|return|false)\b")
+_RUNS_OTHERS = re.compile(
+    r"(^|[\s/])((ba|da|z)?sh|g?make|ninja|tox|nox|just|xargs|parallel|find|source|eval|cmake --build)\s"
+    r"|^\. |\.(sh|bash)\b|\bpython[\d.]* +[^-\s]|(^|\s)g?make$"
+)
+_SHELL_SYNTAX = re.compile(r"\b(if|then|elif|else|fi|do|done|esac|time)\b|\d?[<>]+&?\s*\S+|[\s;&|!(){}]")
+
+
+@dataclass(frozen=True)
+class Execution:
+    """One command string, after it ran."""
+
+    kind: str
+    """`test` or `bench`."""
+    trace: Trace
+    status: int
+    output: str
+    sources: Path
+    in_list: bool
+    """The config gives it as an entry of a list, which says that it runs one test program."""
+    reports: int
+    """How many result files it wrote."""
+    failing_reports: int
+
+
+def swallowed_crash(trace: Trace) -> str | None:
+    """A crash that the script went on from, as `a || status=$?` does."""
+    for step in trace.steps:
+        if step.status in _CRASHES and not _HOUSEKEEPING.match(step.text):
+            return f"`{step.text}` died of {_CRASHES[step.status]}"
+        if step.status == _TIMED_OUT and step.text.startswith("timeout "):
+            return f"`{step.text}` timed out"
+    return None
+
+
+def why_incomplete(execution: Execution) -> str | None:
+    """None if nothing suggests that a case was left out. Otherwise the reason, with its remedy."""
+    for check in (_stopped_early, _lost_report, _odd_status, _skipped_command, _hidden_commands):
+        if reason := check(execution):
+            return reason
+    return None
+
+
+def _stopped_early(execution: Execution) -> str | None:
+    remedy = "Let it run to its end"
+    if banner := _PYTEST_STOPPED.search(execution.output):
+        return f"pytest stopped early ({banner[1]}). {remedy}: no -x, and --continue-on-collection-errors."
+    progress = _CTEST_PROGRESS.findall(execution.output)
+    if progress and int(progress[-1][0]) < int(progress[-1][1]):
+        return f"CTest stopped after {progress[-1][0]} of {progress[-1][1]} tests. {remedy}."
+    if not execution.failing_reports:
+        return None
+    for step in execution.trace.steps:
+        option = _STOPS_AT_FIRST_FAILURE.search(step.text)
+        if not option and (program := _known_program(step.text)):
+            option = _CATCH_STOPS.search(step.text, program.end())
+        if option:
+            return f"{option[0].strip()} ends it at the first failure. {remedy}."
+    return None
+
+
+def _lost_report(execution: Execution) -> str | None:
+    writers = [
+        step
+        for step in execution.trace.steps
+        if _REPORT_OPTION[execution.kind].search(step.text) and _is_test(step.text) and "OUT" in step.text
+    ]
+    if len(writers) > max(execution.reports, 1):
+        return f"{len(writers)} programs left only {execution.reports} of their reports. {_USE_A_LIST}"
+    return None
+
+
+def _odd_status(execution: Execution) -> str | None:
+    """Each non-zero status must be a test program's way to say that a case in its own report failed."""
+    steps = execution.trace.steps
+    failed = []
+    for step in steps:
+        if not step.status or _HOUSEKEEPING.match(step.text) or _SETS_STATUS.match(step.text):
+            continue
+        expected = _failed_case_statuses([step])
+        if expected and step.status not in expected:
+            return f"`{step.text}` exited with status {step.status}, which does not mean a failed case."
+        # In a script that ends well, other programs' failures were the script's own business.
+        if expected or execution.status:
+            failed.append(step)
+    if len(failed) > execution.failing_reports:
+        return f"no report accounts for the failure of `{failed[0].text}` or a later command. {_USE_A_LIST}"
+    if not execution.status:
+        return None
+    if execution.status not in (_failed_case_statuses(list(steps)) or _USUAL_STATUSES):
+        return f"it exited with status {execution.status}, which does not mean a failed case."
+    if not steps:
+        return "nothing shows which of its commands ran."
+    last = steps[-1].text
+    blameless = _SETS_STATUS.match(last) or _is_test(_pipeline_of(last, execution.trace.listing))
+    if not blameless and any(_is_test(step.text) for step in steps):
+        return f"`{last}` failed, and it is not the program that reported the cases."
+    return None
+
+
+def _skipped_command(execution: Execution) -> str | None:
+    """Once a case has failed, everything that follows the first test program must still have run."""
+    steps, listing = execution.trace.steps, execution.trace.listing
+    if not execution.failing_reports or not steps:
+        return None
+    first = next((at for at, step in enumerate(steps) if _is_test(step.text)), len(steps) - 1)
+    _, found, rest = listing.partition(steps[first].text)
+    if not found:
+        return f"it does not show what was to follow `{steps[first].text}`. {_USE_A_LIST}"
+    ended_by_choice = execution.status or _SETS_STATUS.match(steps[-1].text)
+    in_loop = re.search(r"^\s*done\b", listing.rpartition(steps[-1].text)[2], re.MULTILINE)
+    if (ended_by_choice and in_loop) or any(step.text.startswith("break") for step in steps[first:]):
+        return f"its loop ended at a failure. {_USE_A_LIST}"
+    # The longest first, since one command's text may be part of another's.
+    for text in sorted({step.text for step in steps[first + 1 :]}, key=len, reverse=True):
+        rest = rest.replace(text, " ")
+    # What follows `||` is meant to be left out when all goes well.
+    for statement in re.sub(r"\|\|[^\n]*", "", rest).splitlines():
+        if _SHELL_SYNTAX.sub("", statement):
+            return f"`{statement.strip(' ;&')}` never ran. {_USE_A_LIST}"
+    return None
+
+
+def _hidden_commands(execution: Execution) -> str | None:
+    """A script or a build tool that fails may have stopped before its other test programs."""
+    if not execution.failing_reports:
+        return None
+    for step in execution.trace.steps:
+        if not step.status or _HOUSEKEEPING.match(step.text):
+            continue
+        command = _pipeline_of(step.text, execution.trace.listing)
+        if (script := _shell_script(command, execution.sources)) is not None:
+            hides = _goes_on_after_a_test(script)
+        else:
+            hides = not execution.in_list and bool(_RUNS_OTHERS.search(command))
+        if hides:
+            return f"`{command}` failed, and does not show whether it ran everything. {_USE_A_LIST}"
+    return None
+
+
+def _shell_script(command: str, sources: Path) -> str | None:
+    """The text of the shell script that `command` runs, if it is one that we can read."""
+    if inline := re.search(r"sh (?:-\w+ )*-\w*c (['\"])(.*)\1", command, re.DOTALL):
+        return inline[2]
+    for word in command.split():
+        path = (sources / word.strip("'\"")).resolve()
+        if not (path.is_relative_to(sources.resolve()) and path.is_file()):
+            continue
+        if path.stat().st_size < _MAX_SCRIPT_BYTES:
+            text = path.read_text(encoding="utf-8", errors="replace")
+            if path.suffix in (".sh", ".bash") or re.match(r"#!.*sh\b", text):
+                return text
+    return None
+
+
+def _goes_on_after_a_test(script: str) -> bool:
+    code = re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))
+    statements = [statement.strip() for statement in re.split(r"[;\n]|&&", code)]
+    first = next((at for at, statement in enumerate(statements) if _is_test(statement)), None)
+    if first is None or _RUNS_OTHERS.search(statements[first]):
+        return True
+    harmless = re.compile(r"$|(exit|fi|esac|echo)\b(?!.*OUT)")
+    return not all(harmless.match(statement) for statement in statements[first + 1 :])
+
+
+def _known_program(text: str) -> re.Match[str] | None:
+    if _HOUSEKEEPING.match(text) or text.startswith(("echo ", "printf ", "cat ")):
+        return None
+    return next((found for program in _FAILED_CASE_STATUSES if (found := program.search(text))), None)
+
+
+def _failed_case_statuses(steps: list[Step]) -> set[int]:
+    """Empty if these steps run no test program that we know."""
+    statuses: set[int] = set()
+    for step in steps:
+        if program := _known_program(step.text):
+            statuses.update(_FAILED_CASE_STATUSES[program.re])
+    return statuses
+
+
+def _is_test(text: str) -> bool:
+    """Whether this command may be one that runs tests or writes their report."""
+    if _HOUSEKEEPING.match(text):
+        return False
+    return bool(_known_program(text) or _NAMES_OUT.search(text) or _RUNS_OTHERS.search(text))
+
+
+def _pipeline_of(command: str, listing: str) -> str:
+    pipelines = re.split(r"\n|&&|\|\|", listing)
+    return next((text.strip(" (;") for text in reversed(pipelines) if command in text), command)

@@ -1,0 +1,64 @@
+"""The cases in the files that one `test` or `bench` command wrote under $OUT."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.errors import Unavailable, UsageError
+from workbench.results.benchmarks import Launch, read_benchmarks
+from workbench.results.junit import ReportedTest, keep_worse, read_junit
+from workbench.results.model import FAILURES, CaseResult
+
+CAUSE_LENGTH = 2000
+
+
+@dataclass(frozen=True)
+class Reported:
+    cases: list[CaseResult]
+    files: int
+    failing_files: int
+    any_executed: bool
+    launch: Launch | None = None
+
+
+def read_tests(out: Path, log: Path, printed: str) -> Reported:
+    """A failed test's own output goes into a file beside `log`."""
+    files = [tests for path in _files(out, ".xml") if (tests := read_junit([path], printed))]
+    tests = keep_worse(test for file in files for test in file)
+    return Reported(
+        cases=[_case(test, number, log) for number, test in enumerate(tests)],
+        files=len(files),
+        failing_files=sum(any(test.status in FAILURES for test in file) for file in files),
+        any_executed=any(test.executed for test in tests),
+    )
+
+
+def read_times(out: Path, log: Path) -> Reported:
+    """All the files of one `bench` command count as one launch."""
+    try:
+        files = [read_benchmarks(path) for path in _files(out, ".json")]
+    except UsageError as error:
+        raise Unavailable(str(error).replace(str(out), "$OUT")) from error
+    launch = Launch.joined(files)
+    return Reported(
+        cases=launch.cases(str(log)),
+        files=len(files),
+        failing_files=sum(bool(file.failed) for file in files),
+        any_executed=bool(launch.samples or launch.failed or launch.unreadable),
+        launch=launch,
+    )
+
+
+def _files(out: Path, suffix: str) -> list[Path]:
+    """A link could make us read, with the caller's rights, what the cell itself may not."""
+    found = sorted(out.rglob(f"*{suffix}"))
+    return [path for path in found if path.is_file() and path.resolve().is_relative_to(out)]
+
+
+def _case(test: ReportedTest, number: int, log: Path) -> CaseResult:
+    failed = test.status in FAILURES
+    if failed and test.output:
+        log = log.with_name("failures") / f"{log.stem}-{number}.log"
+        log.parent.mkdir(exist_ok=True)
+        log.write_text(test.output, encoding="utf-8")
+    cause = test.cause[:CAUSE_LENGTH] or None
+    return CaseResult(name=test.name, status=test.status, cause=cause, log=str(log) if failed else None)

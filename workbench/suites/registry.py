@@ -1,0 +1,64 @@
+"""Which `Suite` a cell has. Nothing outside this package tells one suite from another."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.build.builder import Builder
+from workbench.cache import Cache
+from workbench.matrix.config import Config
+from workbench.matrix.model import Cell
+from workbench.runtimes.interface import Environment
+from workbench.runtimes.sources import effective_sources
+from workbench.snapshot import Snapshot, take_snapshot
+from workbench.suites.interface import Suite
+
+if TYPE_CHECKING:
+    from workbench.sparse.case import Level
+    from workbench.sparse.plan import SparsePlan
+
+
+class Suites:
+    """What all cells of one command share is read once: the user's matrices, and the project's files."""
+
+    def __init__(
+        self,
+        config: Config,
+        cache: Cache,
+        builder: Callable[[Cell, Environment, Path], Builder],
+        *,
+        inputs: Sequence[str] = (),
+        level: "Level" = "default",
+        seed: int = 0,
+        offline: bool = False,
+    ) -> None:
+        self._config, self._cache, self._builder = config, cache, builder
+        self._inputs, self._level, self._seed, self._offline = inputs, level, seed, offline
+        self.snapshot: Snapshot | None = None
+        """Taken when it is first needed, unless the caller has one."""
+
+    def of(self, cell: Cell) -> Suite:
+        # Imported here, so that a user's suite starts without NumPy.
+        if table := self._config.file.suite.get(cell.suite):
+            from workbench.suites.commands.suite import CommandSuite
+
+            return CommandSuite(cell.suite, table, self._project_snapshot, self._cache)
+        from workbench.suites.sparse.suite import CupySuite, NativeSuite
+
+        return (CupySuite if cell.suite == "cupy" else NativeSuite)(self.sparse_plan, self._builder)
+
+    @cached_property
+    def sparse_plan(self) -> "SparsePlan":
+        from workbench.sparse.plan import SparsePlan
+        from workbench.sparse.readers import find_inputs
+
+        inputs = find_inputs(self._inputs, self._cache.root, self._offline, effective_sources(self._config))
+        plan = SparsePlan(inputs, self._level, self._seed)
+        plan.load()
+        return plan
+
+    def _project_snapshot(self) -> Snapshot:
+        if self.snapshot is None:
+            self.snapshot = take_snapshot(self._config.root, self._cache.root)
+        return self.snapshot

@@ -1,0 +1,1 @@
+"""Our own sparse suite: its cases, their oracle, and the client of the runners in `kernels/`."""

@@ -1,0 +1,94 @@
+"""Our two suites: the same cases, sent to the native runner or to CuPy's."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from workbench.build.builder import Builder, kernels_digest
+from workbench.build.product import BuildRequest, Built, Product
+from workbench.hashing import digest
+from workbench.matrix.config import parse_config
+from workbench.matrix.model import Cell
+from workbench.matrix.schema import Expectation
+from workbench.runtimes.interface import Environment, Needs
+from workbench.sparse.plan import SparsePlan
+from workbench.suites.interface import Session, Site
+from workbench.suites.sparse import portable
+from workbench.suites.sparse.session import SparseSession
+
+_CUPY_EXPECTATIONS = "cupy.toml"
+
+
+@dataclass(frozen=True)
+class _SparseSuite:
+    plan: SparsePlan
+    builder: Callable[[Cell, Environment, Path], Builder]
+
+    is_isolated = False
+    lists_its_libraries = True
+
+    def sources(self) -> dict[str, str]:
+        return {"kernels": kernels_digest()}
+
+    def inputs_digest(self) -> str:
+        return self.plan.fingerprint
+
+    def case_names(self, cell: Cell) -> Sequence[str]:
+        return self.plan.names(cell)
+
+    def is_timed(self, names: Sequence[str] | None) -> bool:
+        return self.plan.times_any(names or ())
+
+    def open(self, site: Site) -> Session:
+        return SparseSession(site, self.plan)
+
+
+class NativeSuite(_SparseSuite):
+    can_be_bundled = True
+
+    def needs(self, cell: Cell) -> Needs:
+        return Needs()
+
+    def expectations(self) -> Sequence[Expectation]:
+        return _expectations(for_cupy=False)
+
+    def build(self, request: BuildRequest) -> Product:
+        builder = self.builder(request.cell, request.environment, request.log)
+        product = builder.native(request.arch)
+        if not (relocation := request.relocation):
+            return product
+
+        def relocate(folder: Path) -> None:
+            shutil.copy2(product.argv[0], folder / "runner")
+            relocation.apply(folder)
+
+        folder = builder.store.get(digest(product.fingerprint, relocation), relocate)
+        return replace(product, folder=folder, argv=(str(folder / "runner"),))
+
+    def portable(self, built: Built, log: Path) -> Product:
+        return portable.runner(self.builder(built.cell, built.environment, log), built)
+
+
+class CupySuite(_SparseSuite):
+    can_be_bundled = False
+
+    def needs(self, cell: Cell) -> Needs:
+        return Needs(cupy=True)
+
+    def expectations(self) -> Sequence[Expectation]:
+        return _expectations(for_cupy=True)
+
+    def build(self, request: BuildRequest) -> Product:
+        return self.builder(request.cell, request.environment, request.log).cupy()
+
+
+@cache
+def _expectations(for_cupy: bool) -> list[Expectation]:
+    tables: list[Expectation] = []
+    for file in sorted((resources.files("workbench.sparse") / "expectations").iterdir(), key=str):
+        if (file.name == _CUPY_EXPECTATIONS) == for_cupy:
+            tables += parse_config(file.read_text(encoding="utf-8"), str(file)).expect
+    return tables
