@@ -102,20 +102,17 @@ def prune(
 
 
 @app.command()
+@shared.with_groups
 def verify(
     base: Annotated[str, typer.Option("--base", metavar="REF", help="The revision before the change.")],
+    run_options: Annotated[
+        shared.RunOptions, "cases", "runtime", "device", "gpus", "jobs", "offline", "cache_dir"
+    ],
     path: PathArgument = Path(),
     config: shared.ConfigOption = None,
     support: SupportOption = None,
     proof_only: Annotated[bool, typer.Option("--proof-only", help="Build and run no cell.")] = False,
     cell: Annotated[list[str] | None, typer.Option("--cell", help="Only these cells. Repeatable.")] = None,
-    cases: shared.CasesOption = None,
-    runtime: shared.RuntimeOption = "auto",
-    device: shared.DeviceOption = None,
-    gpus: shared.GpusOption = None,
-    jobs: shared.JobsOption = None,
-    offline: shared.OfflineOption = False,
-    cache_dir: shared.CacheOption = None,
     out: shared.OutOption = None,
     output: FormatOption = "table",
 ) -> None:
@@ -131,24 +128,23 @@ def verify(
     cells = expand(loaded)
     check_supported(cells, project.universe.support)
     cells = [] if proof_only else select(cells, cell) if cell else cells
-    cells = on_device(cells, device)
+    cells = on_device(cells, run_options.device)
     result, run = verify_project(project, loaded, base, cells), None
     if cells and result.is_worth_building:
         from workbench.cli.progress import CellProgress
-        from workbench.execution.schedule import run_cells
+        from workbench.execution.executor import run_cells
+        from workbench.matrix.selection import Selection
 
-        options = shared.gather(
-            runtime=runtime,
-            cases=cases,
-            device=device,
-            gpus=gpus,
-            jobs=jobs,
-            offline=offline,
-            cache_dir=cache_dir,
-        )
         with CellProgress() as progress:
-            run = run_cells(loaded, cells, options, progress, out)
+            run = run_cells(loaded, cells, run_options.parsed(), progress, out, Selection(cell or ()))
     result = result.concluded(run)
+    if run and result.exit_code != run.exit_code:
+        from workbench.results.folder import RunFolder
+        from workbench.results.model import Objection
+
+        # Or `workbench report` would call it a pass.
+        reason = "`branches verify` ran these cells, and could not prove its change safe."
+        RunFolder(Path(str(run.cells[0].folder))).conclude(Objection("inconclusive", reason))
     document = summaries.verification_document(result)
     print(to_json(result) if output == "json" else write_document(document, output), end="")
     add_to_step_summary(document)
