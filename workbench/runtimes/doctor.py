@@ -32,7 +32,8 @@ def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
     yield _disk("cache", runtimes.store.cache.root)
     for vendor in VENDORS:
         yield from _gpus(vendor, [cell for cell in cells if cell.toolchain.vendor == vendor], runtimes)
-    for toolchain in dict.fromkeys(cell.toolchain for cell in cells if cell.toolchain.on_host):
+    on_host = [cell.toolchain for cell in cells if cell.toolchain.on_host]
+    for toolchain in dict.fromkeys(on_host):
         try:
             host_toolchain(toolchain, Needs(), runtimes.store.cache)
             yield HostCheck(toolchain.name, "ok", "its compiler is on this host")
@@ -45,10 +46,10 @@ def _engine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
         engine = runtimes.docker().engine
     except Unavailable as error:
         found = _problem("engine", error)
-        if stuck := [cell.id for cell in cells if _needs_engine(runtimes, cell)]:
-            yield HostCheck(
-                "engine", "problem", f"{found.detail}, and {_some(stuck)} needs one", found.remedy
-            )
+        stuck = [cell for cell in cells if _needs_engine(runtimes, cell)]
+        if stuck:
+            detail = f"{found.detail}, and {_some(stuck)} needs one"
+            yield HostCheck("engine", "problem", detail, found.remedy)
         else:
             yield HostCheck("engine", "warning", f"{found.detail}; cells run in local folders", found.remedy)
         return
@@ -66,7 +67,7 @@ def _needs_engine(runtimes: Runtimes, cell: Cell) -> bool:
 
 
 def _disk(name: str, folder: Path) -> HostCheck:
-    existing = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+    existing = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     if name == "cache" and not (existing.is_dir() and os.access(existing, os.W_OK)):
         return HostCheck(name, "problem", f"{folder} is not writable", "Set WORKBENCH_CACHE_DIR.")
     free = shutil.disk_usage(existing).free
@@ -87,9 +88,7 @@ def _gpus(vendor: Vendor, cells: Sequence[Cell], runtimes: Runtimes) -> Iterator
     wanting = [cell for cell in cells if cell.device == "gpu"]
     if not gpus and wanting:
         remedy = 'Run it on a host with a GPU, or set its row\'s device = "none" to compile only.'
-        yield HostCheck(
-            name, "problem", f"none, and {_some([cell.id for cell in wanting])} needs one", remedy
-        )
+        yield HostCheck(name, "problem", f"none, and {_some(wanting)} needs one", remedy)
     elif not gpus:
         yield HostCheck(name, "ok", "none")
     else:
@@ -116,17 +115,25 @@ def _passthrough(gpus: Sequence[Gpu], runtimes: Runtimes) -> Iterator[HostCheck]
 
 
 def _drivers(gpus: Sequence[Gpu], cells: Sequence[Cell]) -> Iterator[HostCheck]:
-    for name, release in {cell.toolchain.name: cell.toolchain.release for cell in cells}.items():
-        if release and all(obstacles := [gpu.obstacle(release) for gpu in gpus]):
-            yield HostCheck(
-                name, "problem", str(obstacles[0]), "Upgrade the driver, or run it on another host."
-            )
+    releases = {cell.toolchain.name: cell.toolchain.release for cell in cells}
+    for name, release in releases.items():
+        if not release:
+            continue
+        obstacles = [gpu.obstacle(release) for gpu in gpus]
+        if all(obstacles):
+            remedy = "Upgrade the driver, or run it on another host."
+            yield HostCheck(name, "problem", str(obstacles[0]), remedy)
 
 
 def _problem(name: str, error: Unavailable) -> HostCheck:
-    detail, stop, remedy = str(error).rpartition(". ")
-    return HostCheck(name, "problem", detail, remedy) if stop else HostCheck(name, "problem", remedy)
+    """An error's last sentence is its remedy."""
+    detail, full_stop, remedy = str(error).rpartition(". ")
+    if not full_stop:
+        return HostCheck(name, "problem", str(error))
+    return HostCheck(name, "problem", detail, remedy)
 
 
-def _some(names: Sequence[str]) -> str:
-    return names[0] + (f" (with {len(names) - 1} more)" if len(names) > 1 else "")
+def _some(cells: Sequence[Cell]) -> str:
+    if len(cells) == 1:
+        return cells[0].id
+    return f"{cells[0].id} (with {len(cells) - 1} more)"

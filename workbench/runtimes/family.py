@@ -28,7 +28,8 @@ def set_mark(pid: int, mark: int) -> None:
     """Before the process has any children. 0 is the calling process."""
     limit = _usable_limit()
     if limit is not None:
-        resource.prlimit(pid, limit, (mark, resource.RLIM_INFINITY))
+        with suppress(PermissionError):  # In a sandbox that forbids it, only the process group is ended.
+            resource.prlimit(pid, limit, (mark, resource.RLIM_INFINITY))
 
 
 def end_family(mark: int, group: int | None = None) -> None:

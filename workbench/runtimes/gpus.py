@@ -14,6 +14,7 @@ from workbench.runtimes.interface import Gpu
 SYS = Path("/sys")
 DEV = Path("/dev")
 _PCI_VENDORS: dict[Vendor, str] = {"cuda": "0x10de", "rocm": "0x1002", "oneapi": "0x8086"}
+_DISPLAY_CLASS, _ACCELERATOR_CLASS = "0x03", "0x12"
 _MASKS: dict[Vendor, tuple[tuple[str, ...], ...]] = {
     "cuda": (("CUDA_VISIBLE_DEVICES",),),
     "rocm": (("ROCR_VISIBLE_DEVICES",), ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")),
@@ -24,12 +25,12 @@ _MASKS: dict[Vendor, tuple[tuple[str, ...], ...]] = {
 
 def discover(vendor: Vendor) -> list[Gpu]:
     """The GPUs that the caller may use. Raises `Unavailable` if one is there but cannot be used."""
-    masks = [next((os.environ[n] for n in names if n in os.environ), None) for names in _MASKS[vendor]]
+    masks = _masks(vendor)
     if "" in masks or "-1" in masks:
         return []
     gpus = {"cuda": _nvidia, "rocm": _amd, "oneapi": _intel}[vendor]()
     for mask in masks:
-        gpus = gpus if mask is None else _masked(gpus, mask, vendor)
+        gpus = _masked(gpus, mask, vendor)
     return gpus
 
 
@@ -48,46 +49,69 @@ def confining_variables(gpus: Sequence[Gpu]) -> dict[str, str]:
 
 
 def render_node(address: str) -> Path | None:
-    node = next((SYS / "bus/pci/devices" / address).glob("drm/renderD*"), None)
-    return node and DEV / "dri" / node.name
+    for node in (SYS / "bus/pci/devices" / address).glob("drm/renderD*"):
+        return DEV / "dri" / node.name
+    return None
+
+
+def _masks(vendor: Vendor) -> list[str]:
+    masks = []
+    for names in _MASKS[vendor]:
+        values = [os.environ[name] for name in names if name in os.environ]
+        masks += values[:1]
+    return masks
 
 
 def _masked(gpus: list[Gpu], mask: str, vendor: Vendor) -> list[Gpu]:
+    if not gpus:
+        return []
     chosen = []
-    for entry in map(str.strip, mask.split(",") if gpus else ()):
-        found = [gpu for at, gpu in enumerate(gpus) if entry == str(at)]
-        found = found or [gpu for gpu in gpus if entry.startswith("GPU-") and gpu.identity.startswith(entry)]
-        found = found or (_mig_instance(gpus, entry) if entry.startswith("MIG-") else [])
+    for entry in map(str.strip, mask.split(",")):
+        found = _named_by(entry, gpus)
         if len(found) != 1:
             raise Unavailable(
                 f"{_MASKS[vendor][-1][0]} or its kin names {entry!r}, which is not one GPU here. "
                 f"Use a number from 0 to {len(gpus) - 1}."
             )
-        chosen += found
-    return list(dict.fromkeys(chosen))
+        if found[0] not in chosen:
+            chosen.append(found[0])
+    return chosen
+
+
+def _named_by(entry: str, gpus: list[Gpu]) -> list[Gpu]:
+    """An entry of a mask is the start of a UUID, a MIG instance, or a position."""
+    if entry.startswith("GPU-"):
+        return [gpu for gpu in gpus if gpu.identity.startswith(entry)]
+    if entry.startswith("MIG-"):
+        return _mig_instance(gpus, entry)
+    return [gpu for position, gpu in enumerate(gpus) if entry == str(position)]
 
 
 def _mig_instance(gpus: list[Gpu], identity: str) -> list[Gpu]:
     """nvidia-smi lists each instance under its GPU."""
     listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False).stdout
     before, found, _ = listed.partition(f"{identity})")
-    parents = [gpu for gpu in gpus if found and gpu.identity in before]
-    return [replace(gpu, identity=identity, name=f"{gpu.name} (MIG)") for gpu in parents[-1:]]
+    listed_before = [gpu for gpu in gpus if gpu.identity in before]
+    if not found or not listed_before:
+        return []
+    parent = listed_before[-1]
+    return [replace(parent, identity=identity, name=f"{parent.name} (MIG)")]
 
 
 def _pci_gpus(vendor: Vendor) -> list[Path]:
-    return [
-        device
-        for device in sorted((SYS / "bus/pci/devices").glob("*"))
-        if (device / "vendor").read_text().strip() == _PCI_VENDORS[vendor]
-        and (device / "class").read_text().startswith(("0x03", "0x12"))  # display, or accelerator
-    ]
+    devices = []
+    for device in sorted((SYS / "bus/pci/devices").glob("*")):
+        is_vendors = (device / "vendor").read_text().strip() == _PCI_VENDORS[vendor]
+        if is_vendors and (device / "class").read_text().startswith((_DISPLAY_CLASS, _ACCELERATOR_CLASS)):
+            devices.append(device)
+    return devices
 
 
 def _nvidia() -> list[Gpu]:
-    # WSL has neither a PCI entry nor NVIDIA's device nodes.
     present = (DEV / "nvidiactl").exists() or bool(_pci_gpus("cuda"))
-    if not present and not ((DEV / "dxg").exists() and shutil.which("nvidia-smi")):
+    # WSL has neither a PCI entry nor NVIDIA's device nodes.
+    in_wsl = (DEV / "dxg").exists() and shutil.which("nvidia-smi")
+    if not present and not in_wsl:
         return []
     remedy = "Install or reload NVIDIA's driver, or set CUDA_VISIBLE_DEVICES= to go without."
     query = ["nvidia-smi", "--query-gpu=uuid,compute_cap,driver_version,name", "--format=csv,noheader"]
@@ -99,10 +123,11 @@ def _nvidia() -> list[Gpu]:
     if answer.returncode or not rows:
         said = " ".join((answer.stdout + answer.stderr).split())
         raise Unavailable(f"an NVIDIA GPU is here, but nvidia-smi says: {said} {remedy}")
-    return [
-        Gpu("cuda", index, uuid, name, f"sm_{capability.replace('.', '')}", driver)
-        for index, (uuid, capability, driver, name) in enumerate(rows)
-    ]
+    gpus = []
+    for index, (uuid, capability, driver, name) in enumerate(rows):
+        architecture = f"sm_{capability.replace('.', '')}"
+        gpus.append(Gpu("cuda", index, uuid, name, architecture, driver))
+    return gpus
 
 
 def _amd() -> list[Gpu]:
@@ -131,9 +156,14 @@ def _kfd_properties(node: Path) -> dict[str, int]:
 
 
 def _amd_gpu(index: int, facts: dict[str, int]) -> Gpu:
-    location, target = facts["location_id"], facts["gfx_target_version"]
-    address = f"{facts['domain']:04x}:{location >> 8:02x}:{location >> 3 & 31:02x}.{location & 7}"
-    architecture = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}"
+    # PCI packs the bus into 8 bits, the device into 5 and the function into 3.
+    bus, slot = divmod(facts["location_id"], 256)
+    device, function = divmod(slot, 8)
+    address = f"{facts['domain']:04x}:{bus:02x}:{device:02x}.{function}"
+    # Two decimal digits for each part: 90010 is gfx90a.
+    major, rest = divmod(facts["gfx_target_version"], 10000)
+    minor, stepping = divmod(rest, 100)
+    architecture = f"gfx{major}{minor:x}{stepping:x}"
     version = SYS / "module/amdgpu/version"
     driver = version.read_text().strip() if version.exists() else None
     return Gpu("rocm", index, address, f"AMD {architecture}", architecture, driver)
@@ -142,14 +172,16 @@ def _amd_gpu(index: int, facts: dict[str, int]) -> Gpu:
 def _intel() -> list[Gpu]:
     # Graphics built into the processor sit on bus 0. Counting them would give most laptops a GPU cell.
     cards = [card for card in _pci_gpus("oneapi") if card.name.split(":")[1] != "00"]
-    cards = [card for card in cards if (card / "class").read_text().startswith("0x03")]
-    usable = [card for card in cards if (node := render_node(card.name)) and _accessible(node)]
-    if cards and not usable:
+    cards = [card for card in cards if (card / "class").read_text().startswith(_DISPLAY_CLASS)]
+    gpus: list[Gpu] = []
+    for card in cards:
+        node = render_node(card.name)
+        if node and _accessible(node):
+            model = (card / "device").read_text().strip()
+            gpus.append(Gpu("oneapi", len(gpus), card.name, f"Intel GPU {model}"))
+    if cards and not gpus:
         raise _no_access("Intel", "/dev/dri", "ZE_AFFINITY_MASK")
-    return [
-        Gpu("oneapi", index, card.name, f"Intel GPU {(card / 'device').read_text().strip()}")
-        for index, card in enumerate(usable)
-    ]
+    return gpus
 
 
 def _accessible(node: Path) -> bool:

@@ -1,9 +1,10 @@
 """Turn a toolchain and a suite's needs into a plan, by the recipes in `images/recipes`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
+from pathlib import PurePosixPath
 
 import msgspec
 from packaging.version import Version
@@ -16,6 +17,7 @@ from workbench.runtimes.interface import Needs
 
 RECIPES = IMAGES / "recipes"
 _PACKAGE_SPEC = re.compile(r"(apt:)?\w[\w.+-]*([ =<>!~][\w .*,=<>!~|+]*)?")
+_UPSTREAM_VERSION = re.compile(r"(?:\d+:)?(\d+(?:\.\d+)*)")  # Without Debian's epoch and revision.
 _PIP_SPEC = re.compile(r"\w[\w.-]*(\[[\w ,.-]*\])?( *[=<>!~][\w .*,=<>!~+]*)?")
 
 
@@ -59,7 +61,9 @@ class _Part(Contents):
             return False
         if version is None:
             return not self.since and not self.before
-        return Version(self.since or "0") <= Version(version) < Version(self.before or "1!0")
+        if self.since and Version(version) < Version(self.since):
+            return False
+        return not self.before or Version(version) < Version(self.before)
 
 
 class _Recipe(msgspec.Struct, forbid_unknown_fields=True):
@@ -90,26 +94,34 @@ class InstallPlan(Contents):
 
     @property
     def request(self) -> tuple[str, ...]:
-        kinds = ("conda", "wheels", "pip", "debian", "debian_bare", "debian_sources", "debian_skip")
-        specs = [f"{kind}: {spec}" for kind in kinds for spec in getattr(self, kind)]
-        return (*([f"base: {self.base}"] if self.base else []), *specs)
+        """All that a resolution depends on."""
+        lines = [f"base: {self.base}"] if self.base else []
+        for kind in ("conda", "wheels", "pip", "debian", "debian_bare", "debian_sources", "debian_skip"):
+            lines += [f"{kind}: {spec}" for spec in getattr(self, kind)]
+        return tuple(lines)
 
     def promised(self, resolution: Resolution) -> dict[str, str]:
+        """The version that each component must report from inside a cell."""
         installed = {package.name: package.version for package in resolution.packages()}
         promises = {}
         for component, source in self.versions.items():
             package, _, count = source.rpartition(":")
             if not package:
                 promises[component] = source
-            elif numbers := re.match(r"(?:\d+:)?(\d+(?:\.\d+)*)", installed.get(package, "")):
+            elif numbers := _UPSTREAM_VERSION.match(installed.get(package, "")):
                 promises[component] = ".".join(numbers[1].split(".")[: int(count)])
         return promises
 
     def environment(self, prefix: str, inherited: Mapping[str, str]) -> dict[str, str]:
-        result = dict(inherited) | {k: v.replace("{prefix}", prefix) for k, v in self.variables.items()}
+        """The plan's folders go in front of the inherited search paths."""
+        result = dict(inherited)
+        for name, value in self.variables.items():
+            result[name] = value.replace("{prefix}", prefix)
         for name, folders in self.paths.items():
-            ours = [each if each[0] == "/" else f"{prefix}/{each}".removesuffix("/.") for each in folders]
-            result[name] = ":".join(filter(None, [*ours, inherited.get(name)]))
+            entries = [str(PurePosixPath(prefix, folder)) for folder in folders]
+            if inherited.get(name):
+                entries.append(inherited[name])
+            result[name] = ":".join(entries)
         return result
 
 
@@ -123,25 +135,31 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
     flags = _flags(toolchain, needs, recipe)
     for spec in needs.packages:
         name = re.split(r"[ =<>!~]", spec)[0]
-        if any(fnmatchcase(name, pattern) for pattern in recipe.included):
+        if _matches_any(name, recipe.included):
             flags.add("libraries")
-        elif name.startswith("apt:") or any(fnmatchcase(name, each) for each in recipe.from_debian):
+        elif name.startswith("apt:") or _matches_any(name, recipe.from_debian):
             plan.debian.append(name.removeprefix("apt:"))
         else:
             plan.conda.append(spec)
     plan.pip += needs.pip
-    chosen = [spec for spec in plan.conda if re.match(r"python($|[ =<>!~])", spec)]
+    suites_python = [spec for spec in plan.conda if re.match(r"python($|[ =<>!~])", spec)]
     version = toolchain.release.version if toolchain.release else None
     for part in (*recipe.part, *_read("common").part):
-        if part.applies(flags | ({"prefix"} if plan.has_prefix else set()), version):
+        if plan.has_prefix:  # Any earlier part can have given it one.
+            flags.add("prefix")
+        if part.applies(flags, version):
             _add(plan, part, values)
-    if chosen:  # The suite's own choice of Python replaces ours.
-        plan.conda = [spec for spec in plan.conda if spec in chosen or not spec.startswith("python ")]
+    if suites_python:  # It replaces ours.
+        plan.conda = [spec for spec in plan.conda if spec in suites_python or not spec.startswith("python ")]
     if "cupy" in flags and "cupy" not in plan.versions:
         raise UsageError(
             f"CuPy publishes no wheel for {toolchain.name}; take `cupy` out of that row's suites."
         )
     return plan
+
+
+def _matches_any(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _recipe_of(toolchain: Toolchain) -> _Recipe:
@@ -163,6 +181,7 @@ def _read(name: str) -> _Recipe:
 
 
 def _flags(toolchain: Toolchain, needs: Needs, recipe: _Recipe) -> set[str]:
+    """What a part's `when` and `unless` can ask for."""
     cupy = needs.cupy and not toolchain.on_host
     optional = {
         "cusparse": toolchain.cusparse or (toolchain.release and "cusparse" in toolchain.release.pins),
@@ -173,13 +192,16 @@ def _flags(toolchain: Toolchain, needs: Needs, recipe: _Recipe) -> set[str]:
         "cupy": cupy,
         "python": cupy or needs.pip,
     }
-    return {toolchain.vendor, *recipe.flags, *(flag for flag, on in optional.items() if on)}
+    chosen = {flag for flag, applies in optional.items() if applies}
+    return {toolchain.vendor, *recipe.flags, *chosen}
 
 
 def _values(toolchain: Toolchain, recipe: _Recipe) -> dict[str, str]:
+    """What fills a recipe's `{names}`. The row's axes win over the release, and that over the recipe."""
     values = {"version": toolchain.version, "major": toolchain.version.partition(".")[0]}
     if release := toolchain.release:
-        values |= {"gcc": str(release.newest_gcc)} if release.newest_gcc else {}
+        if release.newest_gcc:
+            values["gcc"] = str(release.newest_gcc)
         values |= recipe.defaults | release.pins
     axes = {"gcc": toolchain.gcc, "cusparse": toolchain.cusparse, "hip": toolchain.hip}
     return values | {name: value for name, value in axes.items() if value}
@@ -187,6 +209,7 @@ def _values(toolchain: Toolchain, recipe: _Recipe) -> dict[str, str]:
 
 def _fill(text: str, values: Mapping[str, str]) -> str:
     def value(match: re.Match[str]) -> str:
+        # {prefix} stays, since it differs between the runtimes.
         if match[1] not in values and match[1] != "prefix":
             raise UsageError(
                 f"the recipe for {values['version']} needs `{match[1]}` in its release's `pins`."
@@ -203,16 +226,27 @@ def _add(plan: InstallPlan, part: _Part, values: Mapping[str, str]) -> None:
         if isinstance(added, list):
             ours += [_fill(text, values) for text in added]
         elif field == "paths":
-            ours |= {name: [*ours.get(name, []), *folders] for name, folders in added.items()}
+            for name, folders in added.items():
+                ours[name] = [*ours.get(name, []), *folders]
         else:
             ours |= {_fill(name, values): _fill(text, values) for name, text in added.items()}
 
 
 def _key(toolchain: Toolchain, needs: Needs) -> str:
-    origin = toolchain.image or ("host" if toolchain.on_host else None)
-    extras = ["cupy"] * needs.cupy + ["bundling"] * needs.bundling + sorted(needs.packages)
-    extras += sorted(f"pip:{spec}" for spec in needs.pip)
-    return " + ".join([f"{toolchain.name} in {origin}" if origin else toolchain.name, *extras])
+    """Such as `cuda-12.9 + cupy + pip:pytest`."""
+    if toolchain.image:
+        words = [f"{toolchain.name} in {toolchain.image}"]
+    elif toolchain.on_host:
+        words = [f"{toolchain.name} in host"]
+    else:
+        words = [toolchain.name]
+    if needs.cupy:
+        words.append("cupy")
+    if needs.bundling:
+        words.append("bundling")
+    words += sorted(needs.packages)
+    words += sorted(f"pip:{spec}" for spec in needs.pip)
+    return " + ".join(words)
 
 
 def _check_specs(needs: Needs) -> None:

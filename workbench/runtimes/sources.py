@@ -11,13 +11,19 @@ from workbench.matrix.config import Config
 from workbench.matrix.schema import Sources
 
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+_CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
 
 
 def effective_sources(config: Config) -> Sources:
-    overrides = {name: os.environ.get(f"WORKBENCH_{name.upper()}") for name in Sources.__struct_fields__}
-    sources = msgspec.structs.replace(config.file.sources, **{k: v for k, v in overrides.items() if v})
+    overrides = {}
+    for name in Sources.__struct_fields__:
+        if value := os.environ.get(f"WORKBENCH_{name.upper()}"):
+            overrides[name] = value
+    sources = msgspec.structs.replace(config.file.sources, **overrides)
     for name in ("conda_mirror", "pypi_mirror", "debian_mirror", "proxy"):
-        if (url := getattr(sources, name)) and not re.fullmatch(r"(https?|file|socks5h?)://[^\s#]+", url):
+        url = getattr(sources, name)
+        if url and not re.fullmatch(r"(https?|file|socks5h?)://[^\s#]+", url):
+            # The value is not shown, since it may hold a password.
             raise UsageError(f"[sources] {name} is not a URL; write it like https://host/path.")
     if sources.registry and "@" in sources.registry:
         raise UsageError(
@@ -37,7 +43,7 @@ def network_variables(sources: Sources) -> dict[str, str]:
     variables = {name: os.environ[name] for name in inherited if name in os.environ}
     if sources.proxy:
         variables |= dict.fromkeys(PROXY_VARIABLES, sources.proxy)
-    if bundle := sources.ca_bundle or os.environ.get("SSL_CERT_FILE"):
-        names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
-        variables |= dict.fromkeys(names, bundle) if Path(bundle).is_file() else {}
+    bundle = sources.ca_bundle or os.environ.get("SSL_CERT_FILE")
+    if bundle and Path(bundle).is_file():
+        variables |= dict.fromkeys(_CERTIFICATE_VARIABLES, bundle)
     return variables

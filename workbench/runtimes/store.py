@@ -47,6 +47,7 @@ class ToolchainStore:
         if self.offline:
             raise Unavailable(f"{plan.key} is not in {self.lock}. Run `workbench lock` with a network.")
         with self.cache.making(f"resolve-{digest(str(self.lock), plan.key)}", notify):
+            # Another run may have resolved it while this one waited.
             if not update and (found := self.locked(plan)):
                 return found
             notify("resolving")
@@ -121,12 +122,14 @@ class ToolchainStore:
 
     def _siblings(self, plan: InstallPlan, update: bool) -> Resolution:
         """A toolchain's compiler and libraries are the same for every suite."""
-        promised = {source.rpartition(":")[0] for source in plan.versions.values()}
         toolchain = plan.key.partition(" + ")[0]
-        plain = None if update and toolchain == plan.key else read_lock(self.lock).get(toolchain)
-        if not plain or not set(plain.request) <= set(plan.request):
+        if update and toolchain == plan.key:
             return Resolution(())
-        return Resolution((), conda=tuple(package for package in plain.conda if package.name in promised))
+        bare = read_lock(self.lock).get(toolchain)
+        if not bare or not set(bare.request) <= set(plan.request):
+            return Resolution(())
+        promised = {source.rpartition(":")[0] for source in plan.versions.values()}
+        return Resolution((), conda=tuple(package for package in bare.conda if package.name in promised))
 
 
 def contents_digest(plan: InstallPlan, resolution: Resolution) -> str:

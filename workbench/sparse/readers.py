@@ -96,14 +96,13 @@ def _matrices_in(folder: Path) -> list[Path]:
 def _without_companions(files: list[Path]) -> list[Path]:
     """SuiteSparse unpacks to NAME/NAME.mtx, beside right-hand sides and solutions."""
     stems = {_stem(path) for path in files}
-    return [
-        path
-        for path in files
-        if not (
-            (owner := path.parent.resolve().name) in stems
-            and _stem(path) in (f"{owner}_b", f"{owner}_x", f"{owner}_coord")
-        )
-    ]
+    kept = []
+    for path in files:
+        owner = path.parent.resolve().name
+        is_companion = owner in stems and _stem(path) in (f"{owner}_b", f"{owner}_x", f"{owner}_coord")
+        if not is_companion:
+            kept.append(path)
+    return kept
 
 
 def _stem(path: Path) -> str:

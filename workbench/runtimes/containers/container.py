@@ -158,15 +158,25 @@ def _send_input(channel: socket.socket) -> None:
 def _settings(image: ContainerImage, command: Command) -> tuple[dict[str, str], dict[str, Any]]:
     """The container's variables and its host's configuration."""
     devices = passthrough(command.gpus, image.engine.info)
-    network = network_variables(image.sources) if command.network else {}
-    certificates = [Path(network["SSL_CERT_FILE"])] if "SSL_CERT_FILE" in network else []
-    variables = {**ALWAYS, **image.variables, "HOME": "/tmp", "USER": "workbench", **network}
-    variables = with_additions(with_additions(variables, command.env), devices.variables)
-    libraries = [Mount(inside, str(path), "bind", True) for inside, path in devices.libraries.items()]
-    groups = {*os.getgroups(), *(node.stat().st_gid for node in devices.nodes)}
+    variables = {**ALWAYS, **image.variables, "HOME": "/tmp", "USER": "workbench"}
+    readable = list(command.readable)
+    network_mode = "none"
+    if command.network:
+        network = network_variables(image.sources)
+        variables |= network
+        network_mode = image.sources.build_network or "default"
+        if "SSL_CERT_FILE" in network:
+            readable.append(Path(network["SSL_CERT_FILE"]))
+    variables = with_additions(variables, command.env)
+    variables = with_additions(variables, devices.variables)
+    mounts = _mounts(readable, command.writable)
+    for inside, path in devices.libraries.items():
+        mounts.append(Mount(inside, str(path), "bind", read_only=True))
+    # The groups that may open the GPU's nodes and the mounted folders.
+    groups = set(os.getgroups()) | {node.stat().st_gid for node in devices.nodes}
     return variables, {
-        "mounts": [*_mounts([*command.readable, *certificates], command.writable), *libraries],
-        "network_mode": (image.sources.build_network or "default") if command.network else "none",
+        "mounts": mounts,
+        "network_mode": network_mode,
         "devices": [f"{node}:{node}:rw" for node in devices.nodes],
         "device_requests": list(devices.requests),
         "group_add": [] if image.engine.caller == "0:0" else sorted(map(str, groups)),
@@ -178,4 +188,7 @@ def _settings(image: ContainerImage, command: Command) -> tuple[dict[str, str], 
 
 def _mounts(readable: Iterable[Path], writable: Iterable[Path]) -> list[Mount]:
     read_only = dict.fromkeys(readable, True) | dict.fromkeys(writable, False)
-    return [Mount(str(path), str(path), "bind", flag) for path, flag in read_only.items() if path.exists()]
+    mounts = []
+    for path in filter(Path.exists, read_only):
+        mounts.append(Mount(str(path), str(path), "bind", read_only=read_only[path]))
+    return mounts

@@ -29,8 +29,9 @@ def resolve(plan: InstallPlan, base: ContainerImage, store: ToolchainStore, log:
     packages = []
     for file, size, checksum in sorted(listed):
         name, version = unquote(file).split("_")[:2]
-        wanted = file.endswith(".deb") or (".orig.tar." in file and not file.endswith(".asc"))
-        if wanted and not any(fnmatchcase(name, pattern) for pattern in plan.debian_skip):
+        is_upstream_source = ".orig.tar." in file and not file.endswith(".asc")
+        is_skipped = any(fnmatchcase(name, pattern) for pattern in plan.debian_skip)
+        if (file.endswith(".deb") or is_upstream_source) and not is_skipped:
             sha256 = checksum.partition(":")[2]
             packages.append(Package(name, version.partition(".orig.")[0], sha256, int(size), file))
     return tuple(packages)
@@ -78,23 +79,35 @@ def _fetch(
     """Links each package into `folder`, from the cache or the mirror."""
     kept = store.cache.packages / "debian"
     kept.mkdir(parents=True, exist_ok=True)
-    if missing := [package for package in packages if _sha256(kept / package.sha256) != package.sha256]:
+    missing = [package for package in packages if not _is_whole(kept / package.sha256, package)]
+    if missing:
         if store.offline:
             raise Unavailable(f"Debian's {missing[0].name} is not in the cache. Run once without --offline.")
         notify(f"downloading {sum(package.size for package in missing) / 1e6:.0f} MB")
-        binaries = [f"{each.name}={each.version}" for each in missing if str(each.file).endswith(".deb")]
-        sources = [each.name for each in missing if not str(each.file).endswith(".deb")]
-        with store.cache.staging() as downloads:
-            _apt(base, downloads, log, download=True, packages=binaries, sources=sources)
-            for package in missing:
-                if _sha256(downloads / str(package.file)) != package.sha256:
-                    raise Unavailable(
-                        f"Debian's {package.file} does not have the hash that {store.lock} gives. "
-                        "Check the mirror; if the package changed, run `workbench lock --update`."
-                    )
-                (downloads / str(package.file)).replace(kept / package.sha256)
+        _download(missing, base, store, kept, log)
     for package in packages:
         (folder / str(package.file)).hardlink_to(kept / package.sha256)
+
+
+def _download(
+    packages: Sequence[Package], base: ContainerImage, store: ToolchainStore, kept: Path, log: Path
+) -> None:
+    binaries, sources = [], []
+    for package in packages:
+        if str(package.file).endswith(".deb"):
+            binaries.append(f"{package.name}={package.version}")
+        else:
+            sources.append(package.name)
+    with store.cache.staging() as downloads:
+        _apt(base, downloads, log, download=True, packages=binaries, sources=sources)
+        for package in packages:
+            file = downloads / str(package.file)
+            if not _is_whole(file, package):
+                raise Unavailable(
+                    f"Debian's {package.file} does not have the hash that {store.lock} gives. "
+                    "Check the mirror; if the package changed, run `workbench lock --update`."
+                )
+            file.replace(kept / package.sha256)
 
 
 def _apt(
@@ -114,5 +127,5 @@ def _apt(
         )
 
 
-def _sha256(path: Path) -> str | None:
-    return file_digest(path) if path.exists() else None
+def _is_whole(path: Path, package: Package) -> bool:
+    return path.exists() and file_digest(path) == package.sha256

@@ -87,11 +87,10 @@ class Engine:
     def remove_orphans(self) -> None:
         """Containers whose workbench is gone."""
         with self.doing("list containers"):
-            containers = self.api.containers(all=True, filters={"label": LABEL})
-            orphans = [each["Id"] for each in containers if any(map(_orphaned, each["Names"]))]
-            for orphan in orphans:
-                with suppress(APIError):
-                    self.api.remove_container(orphan, force=True)
+            for container in self.api.containers(all=True, filters={"label": LABEL}):
+                if any(_orphaned(name) for name in container["Names"]):
+                    with suppress(APIError):  # Another run may be removing it too.
+                        self.api.remove_container(container["Id"], force=True)
 
 
 def interruptibly(call: Callable[[], T]) -> T:
@@ -118,9 +117,9 @@ def container_name() -> str:
 def _orphaned(name: str) -> bool:
     if not (owner := _NAME.fullmatch(name)):
         return False
-    if owner["boot"] != _boot():
+    if owner["boot"] != _boot():  # The host has restarted since.
         return True
-    if owner["namespace"] != _namespace():
+    if owner["namespace"] != _namespace():  # Its process cannot be seen from here.
         return False
     try:
         os.kill(int(owner["pid"]), 0)
@@ -140,4 +139,5 @@ def _namespace() -> str:
 
 
 def _start_time(pid: int) -> str:
+    """Tells a process from a later one with its number. In ticks since boot, which no clock change moves."""
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]

@@ -82,12 +82,15 @@ class Images:
     def remove(self, everyones: bool) -> list[str]:
         """Those built or pulled for this cache, or all that workbench built. One that is in use stays."""
         receipts = {unquote(path.name): path for path in self._receipts.glob("*")}
-        with self.engine.doing("list images"):
-            built = self.engine.api.images(filters={"label": LABEL}) if everyones else []
-        tags = [tag for image in built for tag in image["RepoTags"] or () if _ours(tag)]
-        # From the top layer down, since a base cannot go while an image stands on it.
-        names = sorted({*receipts, *tags}, key=lambda name: (not _ours(name), "-debian:" in name, name))
-        removed = [name for name in names if self._untag(name)]
+        names = set(receipts)
+        if everyones:
+            with self.engine.doing("list images"):
+                for image in self.engine.api.images(filters={"label": LABEL}):
+                    names.update(filter(_ours, image["RepoTags"] or ()))
+        removed = []
+        for name in sorted(names, key=_top_layer_first):
+            if self._untag(name):
+                removed.append(name)
         for name, receipt in receipts.items():
             if not self.engine.image(name):
                 receipt.unlink()
@@ -118,6 +121,11 @@ def registry_digest(name: str, details: ImageDetails) -> str | None:
         if f"/{repository}".endswith(f"/{_repository(name)}") and not repository.startswith("localhost/"):
             return str(digest)
     return None
+
+
+def _top_layer_first(name: str) -> tuple[bool, bool, str]:
+    """Toolchains, then Debian's layers, then bases: none can go while an image stands on it."""
+    return not _ours(name), "-debian:" in name, name
 
 
 def _ours(tag: str) -> bool:

@@ -42,9 +42,8 @@ def _nvidia(gpus: Sequence[Gpu], engine: Mapping[str, Any]) -> Passthrough:
     identities = [gpu.identity for gpu in gpus]
     variables = host.confining_variables(gpus)
     podman = "Rootless" in engine  # Only Podman's answer has this key.
-    if not podman and (
-        "nvidia" in engine.get("Runtimes", ()) or shutil.which("nvidia-container-runtime-hook")
-    ):
+    has_toolkit = "nvidia" in engine.get("Runtimes", ()) or shutil.which("nvidia-container-runtime-hook")
+    if has_toolkit and not podman:
         request = DeviceRequest(device_ids=identities, capabilities=[["gpu"]])
         return Passthrough(variables | {"NVIDIA_DRIVER_CAPABILITIES": "compute,utility"}, [request])
     variables["NVIDIA_VISIBLE_DEVICES"] = "void"
@@ -61,7 +60,9 @@ def _nvidia(gpus: Sequence[Gpu], engine: Mapping[str, Any]) -> Passthrough:
 
 
 def _described_by_cdi(identities: Sequence[str]) -> bool:
-    specs = "".join(spec.read_text() for folder in CDI_FOLDERS for spec in folder.glob("*nvidia*"))
+    specs = ""
+    for folder in CDI_FOLDERS:
+        specs += "".join(spec.read_text() for spec in folder.glob("*nvidia*"))
     return all(identity in specs for identity in identities)
 
 

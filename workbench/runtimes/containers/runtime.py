@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +90,10 @@ class DockerRuntime:
 
         resolution = self.store.resolution(plan, log, notify, complete, update)
         # The local runtime resolves with no base.
-        if not resolution.base_digest and (pinned := pin_base(resolution)).base_digest:
-            return self.store.record(plan, pinned)
+        if not resolution.base_digest:
+            pinned = pin_base(resolution)
+            if pinned.base_digest:
+                return self.store.record(plan, pinned)
         return resolution
 
     def _obtain(
@@ -115,11 +118,22 @@ class DockerRuntime:
             (context / "Dockerfile").write_text(_dockerfile(plan, base))
             if plan.has_prefix:
                 self.store.install(plan, resolution, context / "toolchain", PREFIX, log, notify)
-            options: dict[str, Any] = {"rm": True, "forcerm": True, "network_mode": "none", "decode": True}
-            options |= {"fileobj": stream_archive(context), "custom_context": True, "use_config_proxy": False}
+            archive: Any = stream_archive(context)  # The SDK takes any iterable, whatever its stubs say.
+            request = partial(
+                self.engine.api.build,
+                tag=tag,
+                fileobj=archive,
+                custom_context=True,
+                rm=True,
+                forcerm=True,
+                decode=True,
+                # With no network and no proxy, no password can reach a layer.
+                network_mode="none",
+                use_config_proxy=False,
+            )
             with building():
                 notify("building the image")
-                self.engine.follow(f"build {tag}", lambda: self.engine.api.build(tag=tag, **options), log)
+                self.engine.follow(f"build {tag}", request, log)
 
     def _with_debian(
         self, base: ContainerImage, plan: InstallPlan, resolution: Resolution, log: Path, notify: Notify
@@ -143,7 +157,8 @@ class DockerRuntime:
 def _dockerfile(plan: InstallPlan, base: ContainerImage) -> str:
     # The base's own search path follows ours, with no stray colon if it has none.
     variables = plan.environment(PREFIX, {})
-    variables |= {name: f"{variables[name]}${{{name}:+:${name}}}" for name in plan.paths}
+    for name in plan.paths:
+        variables[name] += f"${{{name}:+:${name}}}"
     return templates.render(
         "Dockerfile.j2",
         base=base.id,

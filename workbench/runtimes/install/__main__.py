@@ -1,4 +1,4 @@
-"""Reads `job.json` in the working folder and writes `answer.json`."""
+"""Reads `job.json` in the working folder and writes `outcome.json`."""
 
 import os
 import sys
@@ -40,11 +40,11 @@ def main() -> None:
     job = msgspec.json.decode(Path("job.json").read_bytes(), type=InstallJob)
     print(f"{job.action} {job.plan.key}")
     try:
-        answer = InstallOutcome(resolve(job) if job.action == "resolve" else install(job))
+        outcome = InstallOutcome(resolve(job) if job.action == "resolve" else install(job))
     except Exception as error:  # rattler's errors have no common base.
-        answer = InstallOutcome(problem=redact(str(error).strip() or repr(error)))
-        print(answer.problem)
-    Path("answer.json").write_bytes(msgspec.json.encode(answer))
+        outcome = InstallOutcome(problem=redact(str(error).strip() or repr(error)))
+        print(outcome.problem)
+    Path("outcome.json").write_bytes(msgspec.json.encode(outcome))
     sys.stdout.flush()
     os._exit(0)  # rattler's threads can crash an interpreter that is shutting down.
 

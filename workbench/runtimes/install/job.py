@@ -59,12 +59,11 @@ def perform(job: InstallJob, sources: Sources, cache: Cache, log: Path) -> Resol
         status = finish(LocalProcess(argv, folder, variables, log))
         if status:
             raise Unavailable(f"the installer of {job.plan.name} ended with status {status}; see {log}.")
-        answer = msgspec.json.decode((folder / "answer.json").read_bytes(), type=InstallOutcome)
-    if answer.resolution is None:
-        remedy = (
-            "Run once without --offline."
-            if job.offline
-            else "Check the name, the network and [sources], or try `workbench lock --update`."
-        )
-        raise Unavailable(f"cannot {job.action} {job.plan.key}: {answer.problem}\n{remedy}")
-    return answer.resolution
+        outcome = msgspec.json.decode((folder / "outcome.json").read_bytes(), type=InstallOutcome)
+    if outcome.resolution is not None:
+        return outcome.resolution
+    if job.offline:
+        remedy = "Run once without --offline."
+    else:
+        remedy = "Check the name, the network and [sources], or try `workbench lock --update`."
+    raise Unavailable(f"cannot {job.action} {job.plan.key}: {outcome.problem}\n{remedy}")

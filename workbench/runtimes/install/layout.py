@@ -12,8 +12,11 @@ import msgspec
 from workbench.runtimes.integrity import SIZES
 from workbench.runtimes.recipes import InstallPlan
 
+_WORTH_LINKING_BYTES = 8 << 20
+
 
 def merge(source: Path, folder: Path) -> None:
+    """Move unpacked wheels into the prefix, without their metadata."""
     for name in _files(source):
         if ".dist-info/" not in name and name != ".lock":
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -46,18 +49,18 @@ def arrange(plan: InstallPlan, folder: Path, prefix: str) -> None:
 
 def _link_copies(folder: Path) -> None:
     """Some packages ship a large file twice, where the vendor's installer makes a link."""
-    seen: dict[tuple[Path, int], Path] = {}
+    originals: dict[tuple[Path, int], Path] = {}
+    # The longest name first, so that libx.so links to libx.so.1.2 and not the other way.
     for name in sorted(_files(folder), key=lambda name: (-len(name), name)):
         path = folder / name
-        if (size := path.lstat().st_size) > 8 << 20:
-            original = seen.setdefault((path.parent, size), path)
-            if (
-                original.name.startswith(path.name)
-                and original != path
-                and filecmp.cmp(original, path, False)
-            ):
-                path.unlink()
-                _link(path, original)
+        size = path.lstat().st_size
+        if size <= _WORTH_LINKING_BYTES:
+            continue
+        original = originals.setdefault((path.parent, size), path)
+        is_shorter_name = original != path and original.name.startswith(path.name)
+        if is_shorter_name and filecmp.cmp(original, path, shallow=False):
+            path.unlink()
+            _link(path, original)
 
 
 def _link(path: Path, target: Path) -> None:
@@ -69,4 +72,5 @@ def _link(path: Path, target: Path) -> None:
 def _files(folder: Path) -> Iterator[str]:
     for parent, _, names in os.walk(folder):
         relative = os.path.relpath(parent, folder)
-        yield from (os.path.normpath(f"{relative}/{name}") for name in names)
+        for name in names:
+            yield os.path.normpath(f"{relative}/{name}")

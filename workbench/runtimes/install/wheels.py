@@ -49,6 +49,7 @@ def install_python_packages(job: InstallJob) -> None:
     packages = Path(job.folder).glob(_SITE)
     compile_all: list[str | Path] = [scripts / "python", "-m", "compileall", "-qq", "-x", "/tests?/"]
     subprocess.run([*compile_all, *packages], check=False)
+    # Scripts name the Python that installed them, which is about to move.
     for script in set(scripts.iterdir()) - before:
         if (text := script.read_bytes()).startswith(b"#!"):
             mode = script.stat().st_mode
@@ -66,10 +67,10 @@ def _install(
     pinned = [f"{package.name}=={package.version} --hash=sha256:{package.sha256}" for package in packages]
     arguments = ["install", "-r", "-", "--no-deps", "--require-hashes", *options]
     records = f"{site}/*.dist-info/RECORD"
-    condas = set(folder.glob(records))
+    from_conda = set(folder.glob(records))
     _uv(job, arguments, pinned)
     # uv checks a wheel when it downloads it, and from then on trusts its cache, to which prefixes link.
-    if _differ_from_records(set(folder.glob(records)) - condas):
+    if _differ_from_records(set(folder.glob(records)) - from_conda):
         _uv(job, [*arguments, "--no-cache", "--reinstall"], pinned)
 
 
@@ -92,8 +93,10 @@ def _differ_from_records(records: Iterable[Path]) -> bool:
 
 def _uv(job: InstallJob, arguments: Sequence[str], requirements: Sequence[str]) -> str:
     common = ["--no-config", "--only-binary=:all:", _PLATFORM, f"--cache-dir={job.packages}/wheels"]
+    if job.offline:
+        common.append("--offline")
     done = subprocess.run(
-        [uv.find_uv_bin(), "pip", *arguments, *common, *["--offline"] * job.offline],
+        [uv.find_uv_bin(), "pip", *arguments, *common],
         input="\n".join(requirements),
         env={"UV_HTTP_TIMEOUT": "300", **os.environ},
         capture_output=True,
