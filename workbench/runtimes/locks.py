@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from workbench.cache import Cache
 from workbench.errors import Unavailable
 from workbench.file_locks import hold, hold_if_free
 from workbench.runtimes.interface import Gpu, Notify
@@ -45,14 +44,6 @@ def hold_device(candidates: Sequence[Gpu], count: int, notify: Notify) -> Iterat
 def building() -> AbstractContextManager[None]:
     """Builds and installs may overlap each other, but never a measurement on the CPU."""
     return _hold_cpu(shared=True)
-
-
-def using_cache(cache: Path) -> AbstractContextManager[None]:
-    return Cache(cache).in_use()
-
-
-def making(cache: Path, name: str, notify: Notify | None = None) -> AbstractContextManager[None]:
-    return Cache(cache).making(name, notify)
 
 
 @contextmanager
