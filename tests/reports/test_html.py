@@ -1,4 +1,3 @@
-import msgspec
 import pytest
 from msgspec.structs import replace
 from selenium.webdriver.common.by import By
@@ -53,16 +52,15 @@ def test_a_log_outside_its_run_folder_is_not_read(tmp_path):
     assert "not for the page" not in render(run(cell("a/b", *cases, folder=str(tmp_path / "run"))), "html")
 
 
-def test_throughput_and_gate_ratios_are_drawn(show, tmp_path):
+def test_throughput_and_gate_ratios_are_drawn(show):
     changes = (
         CaseChange(name="spmv/same", verdict="same", ratio=1.0, interval=(0.98, 1.02)),
         CaseChange(name="spmv/a", verdict="slower", ratio=1.25, interval=(1.2, 1.3)),
         CaseChange(name="spmv/gone", verdict="missing"),
     )
     outcome = Outcome(verdict="fail", baseline="a", candidate="b", tolerance=0.05, cases=changes)
-    (tmp_path / "gate.json").write_bytes(msgspec.json.encode(outcome))
     new, old = cell("cuda-12.10/sparse", passed("spmv/a", 8)), cell("cuda-12.9/sparse", passed("spmv/a", 10))
-    find = show(run(replace(new, folder=str(tmp_path)), old))
+    find = show(replace(run(new, old), gates=(outcome,)))
     assert [each.text for each in find(".throughput tbody tr")] == ["cuda-12.9 10", "cuda-12.10 8 20% slower"]
     assert find(".gate tbody tr")[0].text == "spmv/a slower 1.250 1.200 – 1.300"
     slower, same = (each.rect for each in find(".interval"))

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from workbench.catalog import Vendor
 from workbench.hashing import digest
+from workbench.matrix.model import Cell
+from workbench.matrix.schema import UserSuite
 from workbench.snapshot import Snapshot
 from workbench.suites.commands.workspace import Workspace
 
@@ -29,12 +31,18 @@ def with_ccache(packages: tuple[str, ...]) -> tuple[str, ...]:
     return (*packages, "ccache") if names & {"cmake", "meson"} and "ccache" not in names else packages
 
 
-def clang_namespace(snapshot: Snapshot, workspace: Workspace, settings: object) -> str:
-    """A key for all that a compiler's device pass could read.
+def lists_all_includes(cell: Cell, table: UserSuite) -> bool:
+    """Whether ccache will be told of every file that a compiler reads, in its device pass too.
 
-    Unlike nvcc, a Clang-based compiler lists only what its host pass includes, so ccache would miss an edit
-    to the rest. Only prose, and source files that nothing includes, are left out of the key.
+    nvcc tells it when asked with -MD, as CMake and Meson do. A Clang-based compiler lists only what its host
+    pass includes, and a build that calls ccache itself may not ask.
     """
+    settings = repr((table.packages, table.pip, table.build, cell.env, cell.toolchain.activate))
+    return cell.toolchain.vendor == "cuda" and "clang" not in settings and "ccache" not in settings
+
+
+def whole_project_namespace(snapshot: Snapshot, workspace: Workspace, settings: object) -> str:
+    """A key for all that a compiler could read: all but prose, and source files that nothing includes."""
     included, is_computed = set(), False
     for name in snapshot.files:
         path = workspace.sources / name

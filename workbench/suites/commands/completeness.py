@@ -54,7 +54,7 @@ _PYTEST_STOPPED = re.compile(
 _CTEST_PROGRESS = re.compile(r"^ *(\d+)/(\d+) Test +#", re.MULTILINE)
 
 _HOUSEKEEPING = re.compile(
-    r"(\[|\(\(|(test|export|mkdir|cd|ls|rm|which|type|command|grep|kill|wait|for|case|trap)\b|\w+=\S*$)"
+    r"(\[|\(\(|(test|export|mkdir|cd|ls|rm|which|type|command|grep|kill|wait|for|case)\b|\w+=\S*$)"
 )
 """Commands that run no test, whatever they mention and however they end."""
 _SETS_STATUS = re.compile(r"(exit|return|false)\b")

@@ -16,7 +16,13 @@ from workbench.runtimes.interface import Command, Needs
 from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
 from workbench.snapshot import Snapshot
-from workbench.suites.commands.ccache import ccache_prelude, ccache_variables, clang_namespace, with_ccache
+from workbench.suites.commands.ccache import (
+    ccache_prelude,
+    ccache_variables,
+    lists_all_includes,
+    whole_project_namespace,
+    with_ccache,
+)
 from workbench.suites.commands.session import CommandSession, overtime
 from workbench.suites.commands.trace import shell
 from workbench.suites.commands.workspace import Workspace, tidy
@@ -103,8 +109,8 @@ class CommandSuite:
             folder.mkdir(parents=True, exist_ok=True)
         # Variables such as NVCC_APPEND_FLAGS reach the compiler without being on its command line.
         namespace = digest(variables, table.build)
-        if vendor != "cuda" or "clang" in repr((table, variables, request.cell.toolchain.activate)):
-            namespace = clang_namespace(self._snapshot(), workspace, namespace)
+        if not lists_all_includes(request.cell, table):
+            namespace = whole_project_namespace(self._snapshot(), workspace, namespace)
         command = Command(
             shell(f"{ccache_prelude(vendor)}{table.build}"),
             workspace.sources,

@@ -49,8 +49,8 @@ def read_trace(folder: Path, final_status: int) -> Trace:
         statuses.append(int(status_before) if status_before.isdecimal() else 0)
     steps: list[Step] = []
     for text, status in zip(texts, [*statuses[1:], final_status], strict=False):
-        # Inside an EXIT trap, and on entering a function, bash names the same command again.
-        if not steps or steps[-1].text != text:
+        # Inside an EXIT trap, and on entering a function, bash names the last command again.
+        if not text.startswith("trap ") and (not steps or steps[-1].text != text):
             steps.append(Step(text, status))
     body = _read(folder / _LISTING).partition("{")[2]
     return Trace(body, tuple(steps))

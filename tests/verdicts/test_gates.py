@@ -1,0 +1,220 @@
+"""The gate tests what was asked, and passes only on evidence."""
+
+import json
+import subprocess
+from unittest.mock import patch
+
+import pytest
+
+from tests.user_suites.project import GREEN, benchmarks, case, junit
+from workbench.build.relocation import Relocation
+from workbench.matrix.config import load_config
+from workbench.matrix.sides import pair_sides
+from workbench.suites.commands.session import CommandSession
+from workbench.suites.interface import Probe
+
+BOTH = ("12.8", "12.9")
+GATE = ("gate", "cuda-12.8", "cuda-12.9")
+TIMED = benchmarks({"name": "sum", "real_time": 1})
+FAILED = benchmarks({"name": "sum", "error_occurred": True})
+ON_NEW = "if [ $WORKBENCH_VERSION = 12.9 ]; then {}; else {}; fi"
+ROWS = [
+    {"cuda": ["12.1"], "device": "none", "arch": ["sm_75"]},
+    {"cuda": ["12.4"], "suite": ["mine"], "device": "cpu", "gcc": ["12"], "arch": ["sm_80", "sm_90"]},
+    {"cuda": ["12.6"], "suite": ["mine"], "device": "none", "activate": "true", "env": {"A": "1"}},
+]
+
+
+def pairs(project, rows, *names):
+    project.configure(rows, build="true")
+    return pair_sides(load_config(), *names)
+
+
+@pytest.mark.parametrize(
+    ("rows", "names", "expected"),
+    [
+        (ROWS, ("cuda-12.6", "cuda-12.9"), ["cuda-12.6/mine cuda-12.9/mine"]),
+        (ROWS, ("cuda-12.0", "cuda-12.1"), ["cuda-12.0-sm_75/sparse cuda-12.1-sm_75/sparse"]),
+        (ROWS[:1], ("cuda-12.8", "cuda-12.9"), ["cuda-12.8-sm_75/sparse cuda-12.9-sm_75/sparse"]),
+        (
+            ROWS,
+            ("cuda-12.8", "cuda-12.9"),
+            [f"cuda-12.8-gcc12-{arch}/mine cuda-12.9-gcc12-{arch}/mine" for arch in ("sm_80", "sm_90")],
+        ),
+        (ROWS, ("cuda-12.4-sm_90", "cuda-12.9"), ["cuda-12.4-gcc12-sm_90/mine cuda-12.9-gcc12-sm_90/mine"]),
+        (
+            [{"cuda": ["12.9"], "gcc": ["13"]}],
+            ("cuda-12.9", "cuda-12.9-gcc13"),
+            ["cuda-12.9/sparse cuda-12.9-gcc13/sparse"],
+        ),
+    ],
+)
+def test_a_side_outside_the_matrix_takes_a_row(project, rows, names, expected):
+    assert [f"{old.id} {new.id}" for old, new in pairs(project, rows, *names)] == expected
+
+
+def test_a_borrowed_row_brings_its_device_and_variables_but_not_its_toolkit(project):
+    [(_, new)] = pairs(project, ROWS, "cuda-12.6", "cuda-12.9")
+    assert (new.device, new.env, new.toolchain.activate) == ("none", {"A": "1"}, None)
+
+
+@pytest.mark.parametrize("own_row", [[], [{"cuda": ["13.0"], "arch": ["sm_80"], "suite": ["mine"]}]])
+def test_losing_the_rows_architecture_fails_before_any_download(project, own_row):
+    project.configure([project.row("12.9", arch=["sm_70"]), *own_row], test=GREEN)
+    done = project.workbench("gate", "cuda-12.9", "cuda-13.0", "--offline")
+    assert (done.code, "cannot compile for sm_70" in done.json["reasons"][0]) == (1, True)
+    assert project.workbench("report").code == 1
+
+
+@pytest.mark.parametrize(
+    ("bench", "expect"),
+    [
+        (FAILED, []),
+        (FAILED, [{"cases": "sum", "xfail": "true", "reason": "known"}]),
+        (ON_NEW.format(TIMED, FAILED), []),
+        (benchmarks({"name": "sum", "error_occurred": True}, {"name": "other", "real_time": 1}), []),
+    ],
+)
+def test_speed_needs_evidence(project, bench, expect):
+    project.configure(BOTH, expect, test=GREEN, bench=bench)
+    assert project.workbench(*GATE).code == 3
+    assert project.workbench(*GATE, "--waive=sum", "--reason=accepted").code == 0
+
+
+def test_each_entry_of_bench_is_timed(project):
+    slower = ON_NEW.format(benchmarks({"name": "sum", "real_time": 2}), TIMED)
+    project.configure(BOTH, bench=[TIMED, slower])
+    assert project.workbench(*GATE).verdicts == {"sum": "same", "sum (command 2)": "slower"}
+
+
+def test_times_from_two_devices_are_not_compared(project):
+    project.configure(BOTH, bench=TIMED)
+    probes = (Probe(f"CPU {number}", "cpu", {}) for number in range(9))
+    with patch.object(CommandSession, "probe", side_effect=probes):
+        done = project.workbench(*GATE)
+    assert (done.code, "not comparable" in done.json["reasons"][0]) == (3, True)
+
+
+def test_a_failure_on_both_sides_hides_no_test_that_never_ran(project):
+    red = junit(case("fine"), case("wrong", "<failure/>"))
+    project.configure(BOTH, test=f"{red}; false; cp more.xml $OUT")
+    assert project.workbench(*GATE).code == 3
+
+
+@pytest.mark.parametrize(
+    ("test", "bench", "code", "word"),
+    [
+        (GREEN, ON_NEW.format(benchmarks({"name": "sum", "real_time": 2}), TIMED), 1, "fail"),
+        (junit(case("fine"), case("wrong", "<failure/>")), TIMED, 0, "pass"),
+    ],
+)
+def test_every_format_leads_with_the_gates_verdict(project, test, bench, code, word):
+    project.configure(BOTH, test=test, bench=bench)
+    assert project.workbench(*GATE).code == code
+    shown = {name: project.workbench("report", format=name) for name in ("table", "markdown", "html", "csv")}
+    assert {done.code for done in shown.values()} == {code}
+    assert shown["table"].out.startswith(f"GATE {word.upper()}")
+    assert f"GATE {word.upper()}" in shown["markdown"].out.splitlines()[0]
+    assert f"<title>workbench: GATE {word.upper()}" in shown["html"].out
+    assert "Left behind" in shown["html"].out
+    assert shown["csv"].out.splitlines()[1].startswith(f"gate cuda-12.8 to cuda-12.9,{word}")
+    first_suite = project.workbench("report", format="junit").out.split("<testsuite ")[1]
+    assert ("gate cuda-12.8" in first_suite, "<failure" in first_suite) == (True, code == 1)
+    assert project.workbench("report").json["verdict"] == word
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"slower": "cpu and target-nvidia"},
+        {"slower": "cuda >= 12.9", "cells": "cuda-12.9"},
+        {"slower": "true", "cells": "cuda-12.[9]*"},
+        {"slower": "gpu"},
+    ],
+)
+def test_gate_and_compare_agree_on_waivers(project, table):
+    rows = [project.row(version, arch=["sm_90"], name="nightly") for version in BOTH]
+    bench = ON_NEW.format(benchmarks({"name": "sum", "real_time": 2}), TIMED)
+    project.configure(rows, [{"cases": "*", "slower": "true", "reason": "since removed"}], bench=bench)
+    for launch in range(4):
+        for version in BOTH:
+            project.workbench("run", f"cuda-{version}", "--out", f"{version}/{launch}")
+    project.configure(rows, [{"cases": "sum", "reason": "accepted", **table}], bench=bench)
+    expected = 1 if table["slower"] == "gpu" else 0
+    assert [project.workbench(*GATE).code, project.workbench("compare", *BOTH).code] == [expected] * 2
+
+
+def save(project, side, documents):
+    for number, document in enumerate(documents):
+        project.write(f"{side}/{number}.json", json.dumps(document))
+
+
+def google(*names, failed=()):
+    return {
+        "benchmarks": [{"name": name, "real_time": 1, "error_occurred": name in failed} for name in names]
+    }
+
+
+@pytest.mark.parametrize("side", ["old", "new"])
+@pytest.mark.parametrize("odd_launch", [google("a"), google("a", "b", failed=["b"])])
+def test_compare_needs_every_launch(project, side, odd_launch):
+    for name in ("old", "new"):
+        save(project, name, [google("a", "b")] * 9)
+    assert project.workbench("compare", "old", "new").code == 0
+    save(project, side, [odd_launch])
+    assert project.workbench("compare", "old", "new").verdicts["b"] in ("missing", "broken")
+
+
+def test_files_of_different_programs_do_not_lack_each_others_benchmarks(project):
+    for name in ("old", "new"):
+        save(project, name, [google("a"), google("b")] * 5)
+    assert project.workbench("compare", "old", "new").code == 0
+
+
+@pytest.mark.parametrize(
+    ("candidate", "code"), [(["median"] * 5, 0), (["mean"] * 5, 3), (["median", "mean"] * 5, 3)]
+)
+def test_a_mean_is_never_compared_with_a_median(project, candidate, code):
+    def nvbench(statistic):
+        summary = {"tag": f"nv/cold/time/gpu/{statistic}", "data": [{"name": "value", "value": "1"}]}
+        return {"benchmarks": [{"name": "a", "states": [{"name": "", "summaries": [summary]}]}]}
+
+    save(project, "old", [nvbench("median")] * 5)
+    save(project, "new", map(nvbench, candidate))
+    assert project.workbench("compare", "old", "new").code == code
+
+
+def make_library(folder, minor):
+    folder.mkdir(parents=True, exist_ok=True)
+    command = ["gcc", "-shared", "-xc", "-", "-Wl,-soname,libcusparse.so", "-o", folder / "libcusparse.so"]
+    subprocess.run(command, input=f"int minor_release() {{ return {minor}; }}", text=True, check=True)
+
+
+@pytest.mark.parametrize(
+    ("link", "code", "said"),
+    [
+        ("-lcusparse", 0, ""),
+        ("-lcusparse -Wl,--disable-new-dtags,-rpath,$CUDA_HOME/lib", 3, "which is not cuda-12.9's"),
+        ("-Dminor_release=rand", 3, "loaded no shared library"),
+    ],
+)
+def test_prebuilt_must_prove_that_it_loaded_the_newer_libraries(project, tmp_path, link, code, said):
+    for version in BOTH:
+        make_library(tmp_path / "toolkits" / version / "lib", version[-1])
+    project.write("a.c", "int minor_release(); int main() { return minor_release() < 0; }")
+    project.configure(BOTH, build=f"gcc a.c -L$CUDA_HOME/lib {link} -o $BUILD/a", test=f"$BUILD/a; {GREEN}")
+    done = project.workbench(*GATE, "--prebuilt")
+    assert (done.code, said in " ".join(done.json["reasons"])) == (code, True), done.json["reasons"]
+
+
+def test_a_relocated_binary_loads_the_other_toolchains_library(tmp_path):
+    old, new = tmp_path / f"cuda-12.8-{'a' * 20}", tmp_path / f"cuda-12.10-{'b' * 20}"
+    make_library(old / "lib", 8)
+    make_library(new / "lib", 10)
+    (build := tmp_path / "build").mkdir()
+    link = ["gcc", "-xc", "-", f"-L{old}/lib", "-lcusparse", f"-Wl,--disable-new-dtags,-rpath,{old}/lib"]
+    source = "int minor_release(); int main() { return minor_release(); }"
+    subprocess.run([*link, "-o", build / "a"], input=source, text=True, check=True)
+    assert subprocess.run(build / "a").returncode == 8
+    Relocation.between(old, new).apply(build)
+    assert subprocess.run(build / "a").returncode == 10
