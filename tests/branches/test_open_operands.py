@@ -64,6 +64,7 @@ def judge(checkout, before, after):
             "#endif\n",
             "-DFIRST=2500",
         ),
+        ("", arm("CUDA_VERSION == 15000 + 20"), "", "-DCUDA_VERSION=15020"),
         ("", arm("CUDA_VERSION / 1000 == 17"), "", "-DCUDA_VERSION=17000"),
         ("", arm("CUDA_VERSION / 1000 == 15 && CUDA_VERSION % 1000 / 10 == 4"), "", "-DCUDA_VERSION=15040"),
     ],
@@ -94,3 +95,24 @@ def test_what_the_version_alone_rules_out_is_still_proved(checkout, text):
     checkout.write("a.cpp", CUDA + text)
     assert list(checkout.prune().changes) == ["a.cpp"]
     assert checkout.verify().exit_code == Exit.OK
+
+
+@pytest.mark.parametrize(
+    ("start", "before", "after", "options"),
+    [
+        ("#if N > 3\n", "int a = N;\n#endif\n", "int a = 4;\n#endif\n", "-DN=8"),
+        ("#if A && B\n", "int a = A;\n#endif\n", "int a = B;\n#endif\n", "-DA=1 -DB=2"),
+        ("#ifdef N\n#define F g\n#else\n#define F h\n#endif\n", "F();\n", "h();\n", "-DN"),
+        ("#ifndef F\n#define F g\n#endif\n", "F();\n", "g();\n", "-DF=h"),
+        ("#define S(x) #x\n", "S(a +b)\n", "S(a+b)\n", ""),
+        (
+            "",
+            "#ifdef N\n#define F g\n#else\n#define F h\n#endif\n#ifdef X\nF();\n#endif\n",
+            "#ifdef X\nh();\n#endif\n",
+            "-DN -DX",
+        ),
+    ],
+)
+def test_one_value_of_a_macro_does_not_stand_for_the_macro(checkout, start, before, after, options):
+    assert preprocessed(start + before, options) != preprocessed(start + after, options)
+    assert judge(checkout, start + before, start + after).exit_code == Exit.BAD

@@ -152,3 +152,46 @@ def test_a_dead_arm_takes_its_last_comment_along(checkout):
 def test_a_variable_that_is_bound_after_a_colon_is_no_version(checkout):
     checkout.write("a.py", f"v = {RUNTIME}\nif mode == 1: v = 0\nif v < 11000:\n    a\n")
     assert checkout.verdicts() == []
+
+
+CMAKE_GUARD = "if(CUDAToolkit_VERSION VERSION_LESS 11.0)\n  a()\nendif()\n"
+
+
+@pytest.mark.parametrize(
+    ("start", "guard", "end", "others"),
+    [
+        (f"{TOOLKIT}include(a.cmake)\n", CMAKE_GUARD, "", {"a.cmake": "unset(CUDAToolkit_VERSION)\n"}),
+        (f"function(f)\n{TOOLKIT}endfunction()\n", CMAKE_GUARD, "", {}),
+        (f'{TOOLKIT}string(STRIP "1" CUDAToolkit_VERSION)\n', CMAKE_GUARD, "", {}),
+        (f"{TOOLKIT}foreach(CUDAToolkit_VERSION 10.0)\n", CMAKE_GUARD, "endforeach()\n", {}),
+        (TOOLKIT, CMAKE_GUARD, "", {"cmake/FindCUDAToolkit.cmake": "set(CUDAToolkit_FOUND ON)\n"}),
+        (TOOLKIT, CMAKE_GUARD.replace("CUDAToolkit_VERSION", '"CUDAToolkit_VERSION"'), "", {}),
+        (
+            "enable_language(CUDA)\n",
+            CMAKE_GUARD.replace("CUDAToolkit", "CMAKE_CUDA_COMPILER"),
+            "",
+            {"a.cmake": 'if(CMAKE_CUDA_COMPILER_ID STREQUAL "Clang")\nendif()\n'},
+        ),
+    ],
+)
+def test_a_cmake_variable_that_may_hold_something_else(checkout, start, guard, end, others):
+    for name, text in {"CMakeLists.txt": start + guard + end, **others}.items():
+        checkout.write(name, text)
+    assert checkout.prune().changes == {}
+    checkout.write("CMakeLists.txt", start + end)
+    assert checkout.verify().exit_code == Exit.NO_VERDICT
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"def f():\n    g()\n    if {RUNTIME} < 11000:\n        yield\n", "def f():\n    g()\n"),
+        (f"def f():\n    if {RUNTIME} < 11000:\n        global x\n    x = 1\n", "def f():\n    x = 1\n"),
+        ("a = b ** c\n", "a = b * * c\n"),
+    ],
+)
+def test_verify_sees_what_changes_python_without_running(checkout, before, after):
+    checkout.write("a.py", before)
+    checkout.commit()
+    checkout.write("a.py", after)
+    assert checkout.verify().exit_code == Exit.BAD

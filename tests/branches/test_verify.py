@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from workbench.branches.verify import verify
 from workbench.errors import Exit
+from workbench.matrix.cells import expand
+from workbench.matrix.config import load_config
 
 CUDA = "#include <cuda.h>\n"
 OLD = "#if CUDA_VERSION < 11000\nold\n#endif\n"
@@ -243,3 +246,13 @@ def test_the_variables_of_a_git_hook_do_not_leak(checkout, cli, threshold, code)
     judge(checkout, CUDA + OLD.replace("11000", threshold), CUDA, name="sub/a.cpp")
     hook = {"GIT_DIR": ".git", "GIT_INDEX_FILE": ".git/index"}
     assert cli("branches", "verify", "sub", "--base", "HEAD", env=hook).returncode == code
+
+
+@pytest.mark.parametrize(("suite", "is_covered"), [("own", True), ("sparse", False)])
+def test_only_a_cell_that_builds_the_project_covers_a_release(checkout, suite, is_covered):
+    cells = CELLS.format('device = "none"').replace('["own"]', f'["{suite}"]')
+    checkout.write("workbench.toml", checkout.read("workbench.toml") + cells)
+    judge(checkout, CUDA + OLD, CUDA)
+    config = load_config(start=checkout.root)
+    result = verify(checkout.project("cuda==12.9"), config, "HEAD", expand(config))
+    assert (result.uncovered == []) == is_covered

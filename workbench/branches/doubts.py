@@ -9,14 +9,17 @@ from workbench.branches.source import Unbalanced
 from workbench.branches.tree import Tree, language
 
 _TEMPLATE_BLOCK = re.compile(r"^[ \t]*\{%[-+]?\s*(if|for)\b", re.MULTILINE)
+_SPELLED_OUT_HASH = re.compile(r"^[ \t]*(%:|\?\?=)[ \t]*(if|el|def|undef|include)", re.MULTILINE)
 _VENDORS_INCLUDE_GUARDS = frozenset({"__cuda_cuda_h__", "__CUDA_RUNTIME_API_H__", "CUSPARSE_H_"})
 _OWN_VERSION = re.compile(
-    r"\bdef\s+(_get_torch_(?:cuda|rocm)_version|runtimeGetVersion)\b|\b(CUPY_(?:CUDA|HIP)_VERSION)\s*=(?!=)"
+    r"\bdef\s+(_get_torch_(?:cuda|rocm)_version|runtimeGetVersion)\b"
+    r"|\b(CUPY_(?:CUDA|HIP)_VERSION|TEST_WITH_ROCM|torch\.version\.(?:cuda|hip))\s*=(?!=)"
 )
 _OTHER_RUNTIME = re.compile(r"\b(?!_?runtime\b)\w+\.runtimeGetVersion\(")
 _VERSION_NAME = re.compile(
     r"(?<![\w.])(?:\w+\.)*(?:torch\.version\.(?:cuda|hip)|_get_torch_(?:cuda|rocm)_version|runtimeGetVersion"
-    r"|CUPY_(?:CUDA|HIP)_VERSION|_?(?:driver|cusparse)\.(?:get_build_version|getVersion))\b"
+    r"|CUPY_(?:CUDA|HIP)_VERSION|_?(?:driver|cusparse)\.(?:get_build_version|getVersion)"
+    r"|_?runtime\.(?:is_hip|_is_hip_environment)|TEST_WITH_ROCM)\b"
 )
 _OWNERS = ("torch", "cupy", "cupyx", "cupy_backends")
 
@@ -29,6 +32,8 @@ def doubt_about(tree: Tree, path: str) -> str | None:
         return None
     if "{%" in text and _TEMPLATE_BLOCK.search(text):
         return "a template engine decides which of this file's lines are compiled"
+    if ("%:" in text or "??=" in text) and _SPELLED_OUT_HASH.search(text):
+        return "this file writes a directive with a digraph or a trigraph"
     summary = tree.summaries[path]
     if kept_out := sorted(summary.defined & _VENDORS_INCLUDE_GUARDS):
         return f"this file defines {kept_out[0]}, which keeps a vendor's header out"
@@ -56,14 +61,16 @@ def _borrowed_name(path: str, text: str) -> str | None:
         names = PythonNames(outline_python(text))
     except Unbalanced:
         return None
+    package = path.partition("/")[0]
     for spelled in sorted(set(_VERSION_NAME.findall(text))):
         root = spelled.partition(".")[0]
         origins = names.imports.get(root, set())
-        # Cython's constants come from the build, and no import can bring them.
-        if not origins and (path.endswith(".py") or not root.startswith("CUPY_")):
+        # No import can bring one of Cython's constants, and PyTorch and CuPy know their own names.
+        is_constant = root.startswith("CUPY_") and not path.endswith(".py")
+        if not origins and not is_constant and package not in _OWNERS:
             origins = names.imports.get("*", set())
         # A relative import stays within the package that holds this file.
-        packages = {origin.partition(".")[0] or path.partition("/")[0] for origin in origins}
+        packages = {origin.partition(".")[0] or package for origin in origins}
         if not packages.issubset(_OWNERS) or (root != spelled and names.is_rebound(root)):
             return f"`{spelled}` may not be PyTorch's or CuPy's here"
     return None

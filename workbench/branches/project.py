@@ -154,7 +154,7 @@ class Project:
             by_nvcc = universe.platforms["cuda"]
             if name == CUDA_COMPILER and self.facts.hipify:
                 by_nvcc |= universe.platforms["rocm"]
-        if name.startswith("__CUDACC_VER") and self._may_use_clang:
+        if name.startswith("__CUDACC_VER") and self.may_use_clang:
             return Presence(0, defined, "the compiler is nvcc, not Clang", None)
         # nvcc includes the runtime's header by itself; NVRTC does not.
         implied = provider == vendors.NVCC or (
@@ -216,7 +216,7 @@ class Project:
         return any(re.search(r"\.cu\b", text) and as_cxx.search(text) for text in self._scripts)
 
     @cached_property
-    def _may_use_clang(self) -> bool:
+    def may_use_clang(self) -> bool:
         """As the compiler of `.cu` files."""
         signs = re.compile(r"--cuda-gpu-arch|-x ?cuda\b|CUDA_COMPILER(_ID)?\b.*[Cc]lang")
         return self._tests("__CUDA__") or any(map(signs.search, self._scripts))
@@ -225,6 +225,23 @@ class Project:
     def _has_other_sycl_compilers(self) -> bool:
         signs = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|ComputeCpp)|\b(acpp|syclcc)\b")
         return any(map(self._tests, vendors.OTHER_SYCL_COMPILERS)) or any(map(signs.search, self._scripts))
+
+    @cached_property
+    def cmake_assignments(self) -> set[str]:
+        """The variables that some CMake file sets."""
+        assignment = re.compile(r"\b(?i:(?:un)?set)\s*\(\s*(\w+)|_VARIABLE\s+(\w+)")
+        found = (
+            pair
+            for path in self.tree.of_language("cmake")
+            for pair in assignment.findall(self.tree.text(path))
+        )
+        return {name or output for name, output in found}
+
+    @cached_property
+    def cmake_finders(self) -> set[str]:
+        """The packages for which the tree has a `Find` module of its own."""
+        modules = (re.search(r"(?:^|/)Find(\w+)\.cmake$", path) for path in self.tree.of_language("cmake"))
+        return {module[1] for module in modules if module}
 
     def _tests(self, macro: str) -> bool:
         return macro in self.tree.tested

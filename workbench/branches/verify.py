@@ -27,6 +27,7 @@ from workbench.branches.tree import language
 from workbench.errors import Exit, UsageError, worst
 from workbench.matrix.config import Config, parse_config
 from workbench.matrix.model import Cell
+from workbench.paths import KERNELS
 from workbench.results.model import Run
 
 _NOT_CODE = re.compile(
@@ -87,7 +88,9 @@ def verify(project: Project, config: Config, revision: str, cells: Sequence[Cell
     for path in (each for each in selected if each not in not_code):
         hunks += _judge_file(path, before, head, derived)
     universe = project.universe
-    built = {(cell.toolchain.vendor, triple(cell.toolchain.version)[:2]) for cell in cells}
+    # A suite that the config does not define builds workbench's own kernels, which may not be this project's.
+    relevant = [cell for cell in cells if cell.suite in config.file.suite or KERNELS.is_relative_to(root)]
+    built = {(cell.toolchain.vendor, triple(cell.toolchain.version)[:2]) for cell in relevant}
     uncovered = universe.where(lambda each: (each.platform, each.versions.first[:2]) not in built)
     return Verification(
         base=base,
@@ -112,7 +115,7 @@ def _judge_file(path: str, before: Project, head: Project, derived: Derived) -> 
         hunks = prove_c(change, (before, head), derived) if is_c else prove_script(change, head)
     if any(each.verdict != "equivalent" for each in hunks):
         return hunks
-    if hunks and (doubt := doubt_about(before.tree, path)):
+    if hunks and (doubt := doubt_about(before.tree, path) or doubt_about(head.tree, path)):
         return change.unjudged(doubt)
     if _is_missed(path, head):
         return whole.unjudged("the file is gone, but another may still include, import or build it")

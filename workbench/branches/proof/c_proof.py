@@ -5,6 +5,7 @@ import re
 import tempfile
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 from workbench.branches.derived import Derived
@@ -14,7 +15,7 @@ from workbench.branches.proof.inputs import CannotJudge, Dependencies, Inputs, V
 from workbench.branches.proof.operands import find_open_operands
 from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeeded
 from workbench.branches.proof.trials import IMITATED, Trial, Trials
-from workbench.branches.source import LITERAL, Directive, may_use, tokenize
+from workbench.branches.source import IDENTIFIER, LITERAL, Directive, may_use, split_lines, tokenize
 from workbench.branches.vendors import NAMES
 from workbench.reports.document import counted
 
@@ -51,6 +52,7 @@ class _Proof:
         base, head = (Version(each, change.path, earlier, trusted) for each in projects)
         self._versions = (base, head)
         self._dependencies = Dependencies(self._versions, derived)
+        self._private = self._private_macros()
         self._groups = self._find_groups()
         self._operands = find_open_operands(self._dependencies)
 
@@ -101,6 +103,7 @@ class _Proof:
             frozenset(self._around(side, line) + self._around(1 - side, self._across(side, line)))
             for side, line in places
         }
+        stacks |= set(self._expansions_of_private_macros())
         groups = [self._dependencies.of(sorted(each)) for each in sorted(stacks, key=sorted)]
         # A conditional that matters in one version must be evaluated in the other too.
         for side in (0, 1):
@@ -110,6 +113,24 @@ class _Proof:
                     stacks.add(frozenset(extra))
                     groups.append(self._dependencies.of(extra))
         return groups
+
+    def _expansions_of_private_macros(self) -> Iterator[frozenset[str]]:
+        """For each use of one, the conditions there together with those that choose its definition."""
+        for side, version in enumerate(self._versions):
+            macros = version.source.macros
+            for line, text in enumerate(split_lines(version.source.text), 1):
+                used = self._private.intersection(IDENTIFIER.findall(text))
+                if not used or text.lstrip().startswith("#"):
+                    continue
+                waiting, lines = list(used & macros.keys()), [line]
+                while waiting:
+                    for definition in macros[waiting.pop()]:
+                        lines.append(definition.line)
+                        inner = (definition.names & self._private & macros.keys()) - used
+                        used |= inner
+                        waiting += inner
+                conditions = [condition for place in lines for condition in self._around(side, place)]
+                yield frozenset(conditions + self._around(1 - side, self._across(side, line)))
 
     def _around(self, side: int, line: int) -> list[str]:
         """The conditions of all conditionals that hold this line."""
@@ -135,7 +156,9 @@ class _Proof:
             name
             for side, version in enumerate(self._versions)
             for name in version.source.macros.keys() - self._versions[1 - side].source.macros.keys()
-            if not may_use(texts[1 - side], name) and version.project.includes.is_private(path, name)
+            if name not in version.source.restored
+            and not may_use(texts[1 - side], name)
+            and version.project.includes.is_private(path, name)
         }
 
     def _compare(self, sides: list[Preprocessor], trials: list[Trial]) -> Iterator[Difference]:
@@ -144,12 +167,15 @@ class _Proof:
             raise CannotJudge(
                 f"it has {len(trials):,} distinct configurations, too many for a file of its size"
             )
-        private, step = self._private_macros(), BATCH_BYTES // size + 1
-        for start in range(0, len(trials), step):
+        # A trial's value for a macro is only an example, so `N` and `4` must differ even where N is 4.
+        # That takes the code with its macros frozen. Expanded, it shows what `#` makes of blanks.
+        macros = {name for group in self._groups for name in group.names}
+        macros.update(*(version.source.macros for version in self._versions))
+        step = BATCH_BYTES // size + 1
+        for frozen, start in product((macros, set[str]()), range(0, len(trials), step)):
             batch = trials[start : start + step]
-            for trial, base, head in zip(
-                batch, *(each.output(batch, private) for each in sides), strict=True
-            ):
+            bases, heads = (side.output(batch, self._private, frozen) for side in sides)
+            for trial, base, head in zip(batch, bases, heads, strict=True):
                 for side, (line, text) in differing(_lines(base), _lines(head)):
                     yield self._difference(trial, side, line, text)
 

@@ -12,9 +12,9 @@ from workbench.branches.scripts.outline import Statement
 
 
 class CMakeDecider:
-    def __init__(self, sample: Sample, script: str, platforms: set[str]) -> None:
-        """`platforms` are all those with which the script is tried."""
-        self._sample, self._script = sample, script
+    def __init__(self, sample: Sample, script: str, own: set[str], platforms: set[str]) -> None:
+        """`own` are the variables that hold no toolkit's version; `platforms`, all that are tried."""
+        self._sample, self._own = sample, own
         required = {
             variable.platform for variable in cmake.VARIABLES.values() if re.search(variable.setter, script)
         }
@@ -34,7 +34,7 @@ class CMakeDecider:
             return condition
         settings = ""
         for name in names:
-            is_known = cmake.is_the_toolkits(name, self._script) and cmake.is_set(name, earlier)
+            is_known = name in cmake.VARIABLES.keys() - self._own and cmake.is_set(name, earlier)
             if not is_known or (value := self._value(name)) is None:
                 return condition
             settings += f"set({name} {value})\n"

@@ -155,6 +155,7 @@ class Inputs:
     """Those that `defined` asks about."""
     numbers: list[int] = field(default_factory=list)
     """In order of appearance."""
+    takes_remainders: bool = False
 
     def numbers_for(self, *names: str) -> list[int]:
         """The numbers near which a condition on these macros may change its answer."""
@@ -244,6 +245,7 @@ class Dependencies:
             int(found[0], 0) for each in tokens if (found := re.match(r"0x[\da-fA-F]+|[1-9]\d{0,18}", each))
         ]
         inputs.numbers += numbers
+        inputs.takes_remainders |= "%" in tokens or "&" in tokens
         new = []
         for index, token in _macros_in(tokens):
             if _is_probed(tokens, index):

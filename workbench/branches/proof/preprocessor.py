@@ -7,12 +7,11 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from workbench.branches.findings import Edit, apply_edits
 from workbench.branches.includes import Target
 from workbench.branches.proof.inputs import CannotJudge, Dependencies, split_calls, stand_in
 from workbench.branches.proof.operands import OpenOperands
 from workbench.branches.proof.trials import PROVIDED, Trial
-from workbench.branches.source import BOM, Definition, Directive, tokenize
+from workbench.branches.source import BOM, COMMENT, LITERAL, Definition, Directive, tokenize
 from workbench.branches.vendors import MACROS
 from workbench.errors import Unavailable
 
@@ -20,6 +19,8 @@ TIMEOUT = 300
 MARK = "WORKBENCH_DIRECTIVE"
 _TRIAL = "WORKBENCH_TRIAL"
 _KNOWN = "WORKBENCH_KNOWN_"
+_FROZEN = "WORKBENCH_FROZEN_"
+_WORD_IN_CODE = re.compile(rf"{COMMENT}|{LITERAL}|[\w$]+", re.DOTALL | re.ASCII)
 # The preprocessor's own macros are unknown like any other, and line numbers are not part of the comparison.
 _BUILT_IN = re.compile(
     r"\b(__(has_\w+|cplusplus|STDC\w*|LINE__|FILE(_NAME)?__|COUNTER__|DATE__|TIME(STAMP)?__|BASE_FILE__)|_Pragma)\b"
@@ -62,29 +63,31 @@ class Preprocessor:
         text = "".join(self._directive(path, each) + f"{each.line}\n" * bool(each.chain) for each in needed)
         return self._run(text, trials, "-P")
 
-    def output(self, trials: Sequence[Trial], private: set[str]) -> list[str]:
+    def output(self, trials: Sequence[Trial], private: set[str], frozen: set[str]) -> list[str]:
         """For each trial, the file's own text, preprocessed, with line markers.
 
         Directives count as tokens, but for those that define a `private` macro. A conditional that the change
-        does not depend on is kept as tokens too, with all its arms.
+        does not depend on is kept as tokens too, with all its arms. In code, the `frozen` macros are not
+        expanded, unless they are private.
         """
         path, source = self._version.path, self._version.source
-        edits = []
+        pieces, position = [], 0
         for directive in source.directives:
             acts = directive in self._needed.get(path, ()) or directive.keyword in ("define", "undef")
+            is_private = directive.name in private and directive.keyword in ("define", "undef")
             text = self._directive(path, directive) if acts else ""
-            if not (
-                acts and (directive.chain or (directive.name in private and directive not in source.includes))
-            ):
+            if is_private and frozen:
+                name = _FROZEN + directive.name
+                self._used.add(name)
+                text += f"#undef {name}\n#{directive.keyword} {_freeze(directive.argument, frozen)}\n"
+            if not is_private and not (acts and directive.chain):
                 text = f"{_as_tokens(directive)}\n{text}"
-            edits.append(
-                Edit(
-                    directive.hash,
-                    directive.end,
-                    f"\n#line {directive.line}\n{text}#line {directive.last_line + 1}\n",
-                )
-            )
-        return self._run(apply_edits(source.text, edits).removeprefix(BOM) + "\n\n", trials)
+            pieces.append(_freeze(source.text[position : directive.hash], frozen))
+            pieces.append(f"\n#line {directive.line}\n{text}#line {directive.last_line + 1}\n")
+            position = directive.end
+        pieces.append(_freeze(source.text[position:], frozen))
+        outputs = self._run("".join(pieces).removeprefix(BOM) + "\n\n", trials)
+        return [output.replace(_FROZEN, "") for output in outputs]
 
     def _directive(self, path: str, directive: Directive) -> str:
         keyword, name = directive.keyword, directive.name
@@ -207,6 +210,13 @@ class Preprocessor:
             else:
                 text += f"#define {name}({','.join(parameters)}) {' '.join(body)}\n#define {_KNOWN}{name}\n"
         return text
+
+
+def _freeze(code: str, macros: set[str]) -> str:
+    """Renames these macros, so that their definitions do not apply."""
+    if not macros:
+        return code
+    return _WORD_IN_CODE.sub(lambda word: _FROZEN + word[0] if word[0] in macros else word[0], code)
 
 
 def _define_either(name: str, test: str, if_defined: str, otherwise: str) -> str:

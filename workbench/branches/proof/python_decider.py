@@ -133,7 +133,8 @@ def _in_terms_of_stand_ins(node: ast.expr, names: PythonNames) -> tuple[str, str
     """The operand's text, and the code to evaluate for it; none unless it can only read the stand-ins."""
     text = ast.unparse(node)
     short = python.parse_condition(_LIBRARY_PATH.sub("", text).replace("runtime.runtimeGet", "runtimeGet"))
-    if short is None:
+    # What was built with one release may run with another, and this operand may be there to notice.
+    if short is None or ("get_build_version" in text and "etVersion" in text):
         return text, None
     for part in ast.walk(short):
         if isinstance(part, ast.Call) and (kind := names.version_class(ast.unparse(part.func))):

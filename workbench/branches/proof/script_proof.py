@@ -12,7 +12,7 @@ from workbench.branches.proof.c_proof import differing
 from workbench.branches.proof.change import Difference, FileChange, Judgement
 from workbench.branches.proof.cmake_decider import CMakeDecider
 from workbench.branches.proof.python_decider import PythonDecider
-from workbench.branches.proof.script_samples import samples
+from workbench.branches.proof.script_samples import Sample, samples
 from workbench.branches.scripts import cmake_conditions as cmake
 from workbench.branches.scripts import python_conditions as python
 from workbench.branches.scripts.outline import (
@@ -32,6 +32,7 @@ from workbench.branches.tree import language
 from workbench.reports.document import counted
 
 Decider: TypeAlias = PythonDecider | CMakeDecider
+_FUNCTION = re.compile(r"(async\s+|cp?)?def\b")
 _ACTIVE_COMMENT = re.compile(r"\A#!.*|#[ \t]*(?:cython|distutils)[ \t]*:.*|#(?:cmake)?define.*")
 
 
@@ -51,16 +52,16 @@ def prove_script(change: FileChange, project: Project) -> list[Judgement]:
         return change.unjudged("judging a CMake condition takes cmake; install it")
 
     differences = list(_changed_comments(texts))
-    if not is_cmake and (broken := misindented(head)) and not misindented(base):
-        why = f"line {broken.line} is wrongly indented or has no body"
-        differences.append(Difference(1, broken.line, "changed", why))
+    if not is_cmake:
+        differences += _syntax_errors(texts, base, head)
 
     tried = list(samples(project, change.path, "\n".join(tests)))
-    platforms: set[str] = {sample.toolkit.platform for sample in tried}
-    names = PythonNames(base + head)
+    if is_cmake:
+        deciders: Iterator[tuple[Sample, Decider]] = _cmake_deciders(tried, project, texts)
+    else:
+        deciders = _python_deciders(tried, base + head, project)
     seen = set()
-    for sample in tried:
-        decide = CMakeDecider(sample, texts[0], platforms) if is_cmake else PythonDecider(sample, names)
+    for sample, decide in deciders:
         before, after = (list(_specialised(outline, decide, [], 0)) for outline in (base, head))
         label, unmentioned = sample.toolkit.label, sample.toolkit.mask & project.universe.unmentioned
         # Most releases leave the same statements as an older one, which is the one to name.
@@ -80,6 +81,33 @@ def prove_script(change: FileChange, project: Project) -> list[Judgement]:
     return change.judged(differences, f"the same statements in {counted(len(tried), 'configuration')}")
 
 
+def _cmake_deciders(
+    tried: list[Sample], project: Project, texts: list[str]
+) -> Iterator[tuple[Sample, Decider]]:
+    platforms: set[str] = {sample.toolkit.platform for sample in tried}
+    own = cmake.own_variables(project, "\n".join(texts))
+    for sample in tried:
+        yield sample, CMakeDecider(sample, texts[0], own, platforms)
+
+
+def _python_deciders(
+    tried: list[Sample], outline: list[Item], project: Project
+) -> Iterator[tuple[Sample, Decider]]:
+    """Leaves out each sample that answers every condition as an earlier one did."""
+    names = PythonNames(outline)
+    statements = statements_in(outline)
+    conditions = {statement.condition for statement in statements if statement.condition}
+    skips = (_skip_condition(statement.code) for statement in statements if statement.code[0] == "@")
+    conditions |= {skip[0] for skip in skips if skip}
+    seen = set()
+    for sample in tried:
+        decide = PythonDecider(sample, names)
+        answers = tuple(decide(condition, []) for condition in conditions)
+        if (key := (answers, bool(sample.toolkit.mask & project.universe.unmentioned))) not in seen:
+            seen.add(key)
+            yield sample, decide
+
+
 def _changed_comments(texts: list[str]) -> Iterator[Difference]:
     """Those that a compiler, the shell or `configure_file` reads."""
     found = [{comment[0]: comment.start() for comment in _ACTIVE_COMMENT.finditer(text)} for text in texts]
@@ -87,6 +115,30 @@ def _changed_comments(texts: list[str]) -> Iterator[Difference]:
         for comment in sorted(found[side].keys() - found[1 - side].keys()):
             line = count_lines(text, 0, found[side][comment]) + 1
             yield Difference(side, line, "unjudged", f"`{comment[:80]}` is more than a comment")
+
+
+def _syntax_errors(texts: list[str], base: list[Item], head: list[Item]) -> Iterator[Difference]:
+    """Those that the change brings in. Python cannot parse Cython, so only its indentation is checked."""
+    if (broken := misindented(head)) and not misindented(base):
+        yield Difference(1, broken.line, "changed", f"line {broken.line} is wrongly indented or has no body")
+    elif python.parse_python(texts[0]) and not python.parse_python(texts[1]):
+        yield Difference(1, 1, "changed", "the file is no longer valid Python")
+
+
+def _scope_effects(body: list[Item]) -> set[str]:
+    """`yield` and `global` change a whole function, even from a branch that is never taken."""
+    effects = set()
+    for item in body:
+        for statement in item.heads if isinstance(item, Conditional) else [item]:
+            if _FUNCTION.match(statement.code):
+                continue
+            words = python_words(statement.code)
+            if "global" in words or "nonlocal" in words:
+                effects.add(statement.code)
+            if "yield" in words:
+                effects.add("yield")
+            effects |= _scope_effects(statement.body)
+    return effects
 
 
 def _specialised(
@@ -105,6 +157,8 @@ def _specialised(
                 return
         if not _is_idle_skip(item, decide):
             yield item.line, f"{depth} {item.code}"
+            if _FUNCTION.match(item.code):
+                yield from ((item.line, f"{depth} {effect}") for effect in sorted(_scope_effects(item.body)))
             yield from _specialised(item.body, decide, earlier, depth + 1)
 
 

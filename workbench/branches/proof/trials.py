@@ -1,11 +1,12 @@
 """The distinct configurations to preprocess, each as the macros that are defined before the first line."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple, TypeVar
 
-from workbench.branches.configurations import Span, lowest
+from workbench.branches.configurations import Span, Toolkit, Versions, lowest
 from workbench.branches.derived import LOOKS_LIKE_A_VERSION
 from workbench.branches.project import TOOLKIT
 from workbench.branches.proof.inputs import CannotJudge, Dependencies, Inputs
@@ -141,32 +142,47 @@ class Trials:
 
     def _toolkits(self, bit: int, inputs: Inputs) -> Iterator[_Choice]:
         """Each value that the vendors' macros may have, with and without the headers that may be missing."""
-        project = self._project
-        samples = [
-            [(name, each) for each in self._values(name, span, inputs)]
-            for name in self._vendors
-            for span, mask in project.values(name).items()
-            if mask & bit
-        ]
-        open_questions = {
-            each.question: each.remedy
-            for name, each in self._presence.items()
-            if each.perhaps & bit and name in inputs.names
+        remedies = {
+            presence.question: presence.remedy
+            for name, presence in self._presence.items()
+            if presence.perhaps & bit and name in inputs.names
         }
-        for answers in product((True, False), repeat=len(open_questions)):
-            absent = [each for each, answer in zip(open_questions, answers, strict=True) if not answer]
-            for values in self._product(samples):
-                doubt = next((open_questions[each] for each in absent if open_questions[each]), None)
-                yield from self._with_headers(dict(values), bit, absent, doubt, inputs)
+        for answers in product((True, False), repeat=len(remedies)):
+            absent = [question for question, answer in zip(remedies, answers, strict=True) if not answer]
+            doubt = next((remedies[question] for question in absent if remedies[question]), None)
+            for values in self._versions(bit, inputs):
+                yield from self._with_headers(values, bit, absent, doubt, inputs)
+
+    def _versions(self, bit: int, inputs: Inputs) -> Iterator[dict[str, Definition]]:
+        """Values for the vendors' macros. Where only a range is known, it is sampled."""
+        spans = {
+            name: span
+            for name in self._vendors
+            for span, mask in self._project.values(name).items()
+            if mask & bit
+        }
+        plain = {name: self._values(name, span, inputs) for name, span in spans.items()}
+        # Arithmetic needs more values than a plain comparison. They are not multiplied by one another.
+        computed = [
+            name for name in spans if name not in self._idle and inputs.measured & {name, TOOLKIT + name}
+        ]
+        tables = [plain]
+        for name in computed:
+            if more := _composed(
+                spans[name], inputs.numbers_for(name, TOOLKIT + name), inputs.takes_remainders
+            ):
+                tables.append({**plain, name: [_number(value) for value in sorted(more)]})
+        for release in _next_releases(self._project.universe.example(bit).toolkit, computed):
+            tables.append(plain | {name: [_number(value)] for name, value in release.items()})
+        for table in tables:
+            for values in self._product(list(table.values())):
+                yield dict(zip(table, values, strict=True))
 
     def _values(self, name: str, span: Span, inputs: Inputs) -> list[Definition]:
         if name in self._idle:
             return [_invalid(name)]
         varies = name in inputs.names or TOOLKIT + name in inputs.names
-        numbers = inputs.numbers_for(name, TOOLKIT + name)
-        samples = _samples(span, numbers)
-        if inputs.measured & {name, TOOLKIT + name}:
-            samples = sorted({*samples, *_composed(span, numbers)})
+        samples = _samples(span, inputs.numbers_for(name, TOOLKIT + name))
         return [_number(value) for value in (samples if varies else samples[:1])]
 
     def _with_headers(
@@ -221,15 +237,27 @@ class Trials:
         return [_Choice(doubt=doubt), *chosen]
 
 
-def _composed(span: Span, numbers: list[int]) -> set[int]:
+def _next_releases(toolkit: Toolkit, names: list[str]) -> Iterator[dict[str, int]]:
+    """Where a toolkit stands for many releases, these macros in each release of its first two series."""
+    first, last = toolkit.versions
+    own = [name for name in names if name in MACROS and MACROS[name].provider.vendor == toolkit.platform]
+    for major, minor in product((first[0], first[0] + 1), range(10)):
+        release = (major, minor, 0)
+        if own and first < release <= last:
+            single = dataclasses.replace(toolkit, versions=Versions(release, release))
+            yield {name: span.low for name in own if (span := MACROS[name].encode(single))}
+
+
+def _composed(span: Span, numbers: list[int], takes_remainders: bool) -> set[int]:
     """The values in the span whose digits spell these numbers, for tests like `VERSION / 1000 == 17`."""
     if span.low == span.high:
         return set()
     leading = {number * 10**digits for number in numbers for digits in range(1, 8)}
-    trailing = {0, *numbers, *(number * 10 for number in numbers)}
+    trailing = {0, *numbers, *(number * 10 for number in numbers)} if takes_remainders else {0}
     # Far beyond the span's start, no value is a release that anyone could have had in mind.
     last = min(span.high, 3 * span.low)
-    starts = {span.low, *(start for start in leading if span.low <= start <= last)}
+    rounded = (span.low + -span.low % 10**digits for digits in (2, 3))
+    starts = {span.low, *rounded, *(start for start in leading if span.low <= start <= last)}
     return {
         start + rest for start in starts for rest in trailing if rest * 10 < start and start + rest <= last
     }

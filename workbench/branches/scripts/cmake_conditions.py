@@ -55,8 +55,11 @@ VARIABLES = {
 _RELATION = r"(?:VERSION_)?(LESS_EQUAL|GREATER_EQUAL|LESS|GREATER|EQUAL)"
 COMPARES_A_VERSION = re.compile(rf'(?i:cuda|hip|rocm|mkl)\w*_VERSION\w*\}}?"?\s+{_RELATION}\b')
 COMPARISON = re.compile(
-    rf'"?(?:\$\{{)?(\w+)\}}?"?\s+{_RELATION}\s+"?(\d{{1,9}}(?:\.\d{{1,9}})*)"?(?=[\s)]|$)'
+    # In quotes, a name is only text unless it is written as "${NAME}".
+    rf'(?:"?\$\{{|(?<![\w"]))(\w+)(?:\}}"?)?\s+{_RELATION}\s+"?(\d{{1,9}}(?:\.\d{{1,9}})*)"?(?=[\s)]|$)'
 )
+_BARE_NAME = re.compile(r"(?<![\w{])\w+_VERSION\w*(?![\w=:])")
+_NO_ASSIGNMENT = re.compile(r"#.*|\b(?i:(?:else|end)?if|else|message)\s*\((?:[^()]|\([^()]*\))*")
 _WORD = re.compile(r'[()]|"(?:[^"\\]|\\.)*"|[^\s()]+')
 _CONNECTIVES = {"(": "(", ")": ")", "NOT": "!", "AND": "&&", "OR": "||"}
 
@@ -76,19 +79,29 @@ def is_set(variable: str, earlier: list[Statement]) -> bool:
     return any(re.match(VARIABLES[variable].setter, each.code) for each in earlier)
 
 
-def is_the_toolkits(variable: str, script: str) -> bool:
-    """Not if the script sets the variable itself, or if the CUDA compiler may be Clang."""
-    reassigned = re.search(rf"(?i:set|unset)\s*\(\s*{variable}\b|_VARIABLE\s+{variable}\b", script)
-    return variable in VARIABLES and not reassigned and not ("COMPILER" in variable and "Clang" in script)
+def own_variables(project: Project, script: str) -> set[str]:
+    """The version variables that may hold something other than the toolkit's version, in this script."""
+    own = set()
+    # Outside a condition, a variable's bare name is there to be assigned: by `string`, a loop or a function.
+    assignable = set(_BARE_NAME.findall(_NO_ASSIGNMENT.sub("", script)))
+    for name, variable in VARIABLES.items():
+        has_own_finder = any(
+            re.match(variable.setter, f"find_package({package} REQUIRED)")
+            for package in project.cmake_finders
+        )
+        may_be_clangs = "COMPILER" in name and ("Clang" in script or project.may_use_clang)
+        if name in assignable or name in project.cmake_assignments or has_own_finder or may_be_clangs:
+            own.add(name)
+    return own
 
 
 class CMakeCondition:
-    def __init__(self, project: Project, evaluator: Evaluator, place: str, script: str) -> None:
+    def __init__(self, project: Project, evaluator: Evaluator, place: str, own: set[str]) -> None:
         self.variables: set[str] = set()
         self.is_plain = True
         """It compares versions and does nothing else."""
         self._project, self._evaluator, self._logic = project, evaluator, evaluator.logic
-        self._place, self._script = place, script
+        self._place, self._own = place, own
         self._gap: str | None = None
 
     def test(self, condition: str) -> Test:
@@ -118,9 +131,10 @@ class CMakeCondition:
     def _operand(self, text: str) -> Truth:
         found = COMPARISON.fullmatch(text)
         variable = self._project.facts.define.get(found[1], found[1]) if found else ""
-        script = self._script if found and variable == found[1] else ""
+        # The config's word that a variable is a copy of CMake's is taken as it is.
+        is_the_toolkits = variable in VARIABLES and not (found and found[1] in self._own)
         # Without VERSION_, CMake compares numbers, and 12.4.131 is not one.
-        if found and is_the_toolkits(variable, script) and (" VERSION_" in text or "MAJOR" in variable):
+        if found and is_the_toolkits and (" VERSION_" in text or "MAJOR" in variable):
             self.variables.add(variable)
             self.is_plain &= variable == found[1]
             return Truth(

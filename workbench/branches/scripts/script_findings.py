@@ -267,6 +267,7 @@ class PythonFindings(_ScriptFindings):
 class CMakeFindings(_ScriptFindings):
     def __init__(self, project: Project, evaluator: Evaluator, path: str, text: str) -> None:
         super().__init__(project, evaluator, path, text, outline_cmake(text))
+        self._own = cmake.own_variables(project, text)
         self._visit(self._outline, [])
 
     def _visit(self, items: list[Item], earlier: list[Statement]) -> None:
@@ -284,7 +285,7 @@ class CMakeFindings(_ScriptFindings):
         arms, variables, plain = self._arms(item), set[str](), True
         for arm in (each for each in arms if each.condition):
             condition = cmake.CMakeCondition(
-                self._project, self._evaluator, f"{self.path}:{arm.line}", self.text
+                self._project, self._evaluator, f"{self.path}:{arm.line}", self._own
             )
             arm.test = condition.test(arm.condition)
             arm.is_guard = bool(cmake.COMPARES_A_VERSION.search(arm.condition))
