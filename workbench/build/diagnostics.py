@@ -1,8 +1,17 @@
 """What matters in a compiler's output."""
 
 import re
+from pathlib import Path
 
+import msgspec
+
+from workbench.build.causes import group_by_cause
+from workbench.build.compiler_output import read_messages
+from workbench.build.last_words import last_words
+from workbench.build.messages import plain_lines
+from workbench.build.project_paths import ProjectPaths
 from workbench.errors import Unavailable
+from workbench.results.diagnostics import Diagnostic
 
 MAX_WARNINGS = 200
 _WARNING = re.compile(r"\bwarning\b( #[\w-]+)? ?:", re.IGNORECASE)
@@ -17,6 +26,25 @@ _OUT_OF_MEMORY = re.compile(
     r"|^[\w/+.-]+: .*memory exhausted$|^Subprocess killed$",
     re.MULTILINE,
 )
+
+
+def read_diagnostics(
+    output: str, *, sources: Path, build: Path | None, vendor: str, failed: bool
+) -> tuple[Diagnostic, ...]:
+    """One entry for each cause, errors first. A build that `failed` has at least one error.
+
+    `sources` is the copy of the project in which the build began, and has to exist still.
+    """
+    lines = plain_lines(output)
+    paths = ProjectPaths(sources, build)
+    diagnostics = group_by_cause(read_messages(lines), paths)
+    errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
+    others = diagnostics[len(errors) :]
+    if not failed:
+        errors = [msgspec.structs.replace(error, tolerated=True) for error in errors]
+    elif not errors:
+        errors = [last_words(lines, paths)]
+    return (*errors, *others)
 
 
 def require_healthy_host(status: int | None, output: str) -> None:
