@@ -11,9 +11,10 @@ from typing import Literal, NamedTuple, TypeVar
 
 from packaging.specifiers import SpecifierSet
 
-from workbench.catalog import VENDORS, Catalog, Release
+from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
 from workbench.matrix.schema import Platform, Support
+from workbench.vendors import VENDORS
 
 Triple = tuple[int, int, int]
 Key = TypeVar("Key", bound=Hashable)

@@ -48,11 +48,13 @@ def c_arm_refuses(body: str) -> bool:
         return True
     code = _STRING.sub('""', body)
     for assertion in C_ASSERTION.findall(body):
-        if _C_STOPS.match(assertion) or re.search("VER(SION|_M)", assertion) or _says_too_old(assertion):
+        tests_a_version = re.search("VER(SION|_M)", assertion.partition('"')[0])
+        if tests_a_version or _C_STOPS.match(assertion) or _says_too_old(assertion):
             return True
     if code.strip() and not C_ASSERTION.sub("", code).strip():
         return True
-    return code.count(";") <= _MAX_STATEMENTS and bool(_C_STOPS.search(code) or _says_too_old(body))
+    does_work = code.count(";") > _MAX_STATEMENTS or re.search(r"\bcase\b", code)
+    return not does_work and bool(_C_STOPS.search(code) or _says_too_old(body))
 
 
 def script_arm_refuses(body: list[Item]) -> bool:

@@ -14,7 +14,7 @@ from workbench.branches.scripts.script_findings import CMakeFindings, PythonFind
 from workbench.branches.source import Unbalanced
 from workbench.branches.unit import Analysis
 from workbench.branches.verdicts import Guard
-from workbench.catalog import VENDORS
+from workbench.vendors import VENDORS
 
 
 class Saving(msgspec.Struct, frozen=True):

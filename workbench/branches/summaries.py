@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from workbench.branches.scan import Scan
 from workbench.branches.verdicts import Guard
-from workbench.reports.document import Block, Document, Heading, Table, Text, Tone, counted, printable
+from workbench.reports.document import Block, Document, Heading, Table, Text, Tone, printable
+from workbench.words import counted
 
 if TYPE_CHECKING:
     from workbench.branches.verify import Verification

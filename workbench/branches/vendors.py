@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from workbench.branches.configurations import LAST, LAST_MAJOR, Span, Toolkit, Versions
-from workbench.catalog import Vendor
+from workbench.vendors.records import Vendor
 
 Encoding = Callable[[Toolkit], Span | None]
 ARCH = "__CUDA_ARCH__"

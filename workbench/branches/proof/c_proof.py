@@ -17,7 +17,7 @@ from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeede
 from workbench.branches.proof.trials import IMITATED, Trial, Trials
 from workbench.branches.source import IDENTIFIER, LITERAL, Directive, may_use, split_lines, tokenize
 from workbench.branches.vendors import NAMES
-from workbench.reports.document import counted
+from workbench.words import counted
 
 BATCH_BYTES = 16 << 20
 MAX_BYTES = 512 << 20

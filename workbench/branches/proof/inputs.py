@@ -155,7 +155,8 @@ class Inputs:
     """Those that `defined` asks about."""
     numbers: list[int] = field(default_factory=list)
     """In order of appearance."""
-    takes_remainders: bool = False
+    divisions: set[str] = field(default_factory=set)
+    """The operators that are used to take a number apart."""
 
     def numbers_for(self, *names: str) -> list[int]:
         """The numbers near which a condition on these macros may change its answer."""
@@ -245,7 +246,7 @@ class Dependencies:
             int(found[0], 0) for each in tokens if (found := re.match(r"0x[\da-fA-F]+|[1-9]\d{0,18}", each))
         ]
         inputs.numbers += numbers
-        inputs.takes_remainders |= "%" in tokens or "&" in tokens
+        inputs.divisions |= {"/", ">>", "%", "&"}.intersection(tokens)
         new = []
         for index, token in _macros_in(tokens):
             if _is_probed(tokens, index):

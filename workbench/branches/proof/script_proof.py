@@ -29,7 +29,7 @@ from workbench.branches.scripts.outline import (
 from workbench.branches.scripts.python_names import PythonNames
 from workbench.branches.source import NEWLINE, Unbalanced, count_lines
 from workbench.branches.tree import language
-from workbench.reports.document import counted
+from workbench.words import counted
 
 Decider: TypeAlias = PythonDecider | CMakeDecider
 _FUNCTION = re.compile(r"(async\s+|cp?)?def\b")

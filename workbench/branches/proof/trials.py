@@ -168,9 +168,7 @@ class Trials:
         ]
         tables = [plain]
         for name in computed:
-            if more := _composed(
-                spans[name], inputs.numbers_for(name, TOOLKIT + name), inputs.takes_remainders
-            ):
+            if more := _composed(spans[name], inputs.numbers_for(name, TOOLKIT + name), inputs.divisions):
                 tables.append({**plain, name: [_number(value) for value in sorted(more)]})
         for release in _next_releases(self._project.universe.example(bit).toolkit, computed):
             tables.append(plain | {name: [_number(value)] for name, value in release.items()})
@@ -248,12 +246,12 @@ def _next_releases(toolkit: Toolkit, names: list[str]) -> Iterator[dict[str, int
             yield {name: span.low for name in own if (span := MACROS[name].encode(single))}
 
 
-def _composed(span: Span, numbers: list[int], takes_remainders: bool) -> set[int]:
+def _composed(span: Span, numbers: list[int], divisions: set[str]) -> set[int]:
     """The values in the span whose digits spell these numbers, for tests like `VERSION / 1000 == 17`."""
-    if span.low == span.high:
+    if span.low == span.high or not divisions:
         return set()
     leading = {number * 10**digits for number in numbers for digits in range(1, 8)}
-    trailing = {0, *numbers, *(number * 10 for number in numbers)} if takes_remainders else {0}
+    trailing = {0, *numbers, *(number * 10 for number in numbers)} if divisions & {"%", "&"} else {0}
     # Far beyond the span's start, no value is a release that anyone could have had in mind.
     last = min(span.high, 3 * span.low)
     rounded = (span.low + -span.low % 10**digits for digits in (2, 3))
