@@ -22,11 +22,11 @@ from tabulate import tabulate
 from workbench.execution.options import Options
 from workbench.execution.stages import OpenCell, Stages
 from workbench.matrix.config import load_config
-from workbench.sparse.arrays import Sparse
-from workbench.sparse.case import Case
-from workbench.sparse.plan import Input, SparsePlan
-from workbench.sparse.readers import find_inputs
-from workbench.sparse.routes import ROUTES
+from workbench.suites.sparse.arrays import Sparse
+from workbench.suites.sparse.call_forms import CALL_FORMS
+from workbench.suites.sparse.case import Case
+from workbench.suites.sparse.inputs import find_inputs
+from workbench.suites.sparse.plan import Input, SparsePlan
 
 SPMM_COLUMNS = 32
 SPMM_SHRINK = 16
@@ -95,7 +95,7 @@ class Contest(SparsePlan):
         if operation == "spmm":
             common["columns"] = SPMM_COLUMNS
         algorithms = max(
-            route.algorithms for route in ROUTES if (route.operation, route.format) == (operation, "csr")
+            form.algorithms for form in CALL_FORMS if (form.operation, form.format) == (operation, "csr")
         )
         self.own = Case(**common, implementation="own")
         theirs = [

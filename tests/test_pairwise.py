@@ -3,7 +3,7 @@ from itertools import combinations, product
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench.pairwise import pairwise
+from workbench.suites.sparse.pairwise import pairwise
 
 
 def pairs(rows):

@@ -18,6 +18,7 @@ from pathlib import Path
 from workbench.errors import Unavailable
 from workbench.file_locks import hold, hold_if_free
 from workbench.hashing import digest, file_digest
+from workbench.vendors import VENDOR_PATTERN
 
 _LOCKS = ".locks"
 _FOUND = "found.json"
@@ -197,7 +198,7 @@ def _named(folder: Path, pattern: str) -> list[Path]:
 
 
 def _toolchains(folder: Path) -> list[Path]:
-    return _named(folder, f"(cuda|rocm|oneapi|python|driver)-(.+-)?{_DIGEST}")
+    return _named(folder, f"(hip-.+-)?({VENDOR_PATTERN}|python|driver)-(.+-)?{_DIGEST}")
 
 
 def _packages(folder: Path) -> Iterator[Path]:
@@ -255,7 +256,9 @@ def _old_home(folder: Path) -> list[Path]:
 def _old_log(path: Path) -> Iterator[Path]:
     if path.is_file():
         with path.open("rb") as file:
-            if re.match(rb"(resolve|install) (cuda|rocm|oneapi)-|Step 1/\d+ : FROM |\Z", file.read(100)):
+            if re.match(
+                rf"(resolve|install) ({VENDOR_PATTERN})-|Step 1/\d+ : FROM |\Z".encode(), file.read(100)
+            ):
                 yield path
 
 

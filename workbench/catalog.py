@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import msgspec
 from packaging.version import Version
 
-Vendor = Literal["cuda", "rocm", "oneapi"]
-VENDORS: tuple[Vendor, ...] = ("cuda", "rocm", "oneapi")
+from workbench.vendors import VENDORS
+from workbench.vendors.records import Gpu, Vendor
 
 
 class Release(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -31,6 +31,16 @@ class Release(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     image: str | None = None
     """The vendor's own image."""
 
+    def obstacle(self, gpu: Gpu) -> str | None:
+        """Why `gpu` cannot run what this release builds."""
+        name = f"{self.vendor} {self.version}"
+        has_floor = VENDORS[self.vendor].has_driver_floor
+        if has_floor and gpu.driver and self.driver and Version(gpu.driver) < Version(self.driver):
+            return f"{name} needs driver {self.driver}, and this host has {gpu.driver}"
+        if gpu.architecture and self.architectures and gpu.architecture not in self.architectures:
+            return f"{name} cannot compile for {gpu.name} ({gpu.architecture})"
+        return None
+
 
 class Catalog(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     release: tuple[Release, ...]
@@ -40,13 +50,16 @@ class Catalog(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.toml.decode(path.read_bytes(), type=cls)
 
     def extended(self, additions: Iterable[Release]) -> Self:
-        merged = {(each.vendor, each.version): each for each in (*self.release, *additions)}
+        merged = {(release.vendor, release.version): release for release in (*self.release, *additions)}
         return type(self)(tuple(merged.values()))
 
     def releases(self, vendor: Vendor) -> list[Release]:
         """Oldest first."""
-        found = (each for each in self.release if each.vendor == vendor)
-        return sorted(found, key=lambda each: Version(each.version))
+        found = (release for release in self.release if release.vendor == vendor)
+        return sorted(found, key=lambda release: Version(release.version))
 
     def find(self, vendor: Vendor, version: str) -> Release | None:
-        return next((each for each in self.release if (each.vendor, each.version) == (vendor, version)), None)
+        return next(
+            (release for release in self.release if (release.vendor, release.version) == (vendor, version)),
+            None,
+        )

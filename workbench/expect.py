@@ -7,14 +7,20 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from workbench.globs import case_pattern
-from workbench.matrix.features import COMPONENTS, RUN_FLAGS, Facts, Numbers, Truth, agree, numbers, parse
+from workbench.matrix.features import (
+    COMPONENTS,
+    RUN_FLAGS,
+    Facts,
+    Truth,
+    VersionNumbers,
+    agree,
+    numbers,
+    parse,
+)
 from workbench.matrix.model import Toolchain
 from workbench.matrix.schema import Expectation
 from workbench.results.model import CaseResult
-
-_MAKER = {"cuda": "nvidia", "rocm": "amd", "oneapi": "intel"}
-# The component whose first two numbers are the toolkit's release.
-_RELEASE_WITNESS = {"cuda": "nvcc", "rocm": "hip", "oneapi": "icpx"}
+from workbench.vendors import VENDORS
 
 _Rule = tuple[re.Pattern[str], Expectation]
 """A table whose condition holds, with the pattern of its cases."""
@@ -72,26 +78,28 @@ def facts_of(
 
     A component that `versions` lacks is absent if they `are_all_libraries` that were loaded, else unknown.
     """
-    vendor = toolchain.vendor
+    vendor, maker = toolchain.vendor, toolchain.record.maker.lower()
     unknown = ("driver",) if are_all_libraries else COMPONENTS
-    known: dict[str, Numbers | None] = {name: None for name in unknown if name not in _MAKER}
+    known: dict[str, VersionNumbers | None] = {name: None for name in unknown if name not in VENDORS}
     for name, version in versions.items():
-        if name in COMPONENTS and name not in _MAKER:
+        if name in COMPONENTS and name not in VENDORS:
             known[name] = numbers(version)
     known[vendor] = _release(toolchain, versions)
     flags: dict[str, Truth] = dict.fromkeys(RUN_FLAGS)
     if features is not None:
         flags = dict.fromkeys(features, True)
         if "gpu" in features:
-            flags[f"gpu-{_MAKER[vendor]}"] = True
-    return Facts(known, {**flags, f"target-{_MAKER[vendor]}": True})
+            flags[f"gpu-{maker}"] = True
+    return Facts(known, {**flags, f"target-{maker}": True})
 
 
-def _release(toolchain: Toolchain, reported: Mapping[str, str]) -> Numbers | None:
+def _release(toolchain: Toolchain, reported: Mapping[str, str]) -> VersionNumbers | None:
     """Down to the patch release, when the loaded libraries single one out."""
     release = toolchain.release
     if release is None:
-        witness = numbers(reported.get(_RELEASE_WITNESS[toolchain.vendor]) or reported.get("cudart", ""))
+        # CuPy needs no compiler, but reports the runtime library, which is numbered like one.
+        witnesses = (toolchain.compiler.component, *toolchain.record.release_libraries)
+        witness = numbers(next(filter(None, map(reported.get, witnesses)), ""))
         return witness[:2] if witness else numbers(toolchain.version)
     patches = []
     for patch, libraries in release.patches.items():

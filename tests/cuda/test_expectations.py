@@ -4,7 +4,7 @@ import pytest
 
 from workbench.expect import Expectations, facts_of
 from workbench.matrix.model import Cell, Toolchain
-from workbench.sparse.plan import SparsePlan
+from workbench.suites.sparse.plan import SparsePlan
 from workbench.suites.sparse.suite import CupySuite, NativeSuite
 
 

@@ -17,7 +17,7 @@ from tests.cuda.outcomes import causes_in, cells_of, failures
 from workbench.execution.options import Options
 from workbench.execution.stages import Stages
 from workbench.matrix.config import load_config
-from workbench.sparse.readers import find_inputs
+from workbench.suites.sparse.inputs import find_inputs
 
 pytestmark = pytest.mark.gpu
 

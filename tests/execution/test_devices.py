@@ -4,7 +4,7 @@ from workbench.errors import Unavailable
 from workbench.execution import devices
 from workbench.matrix.cells import resolve
 from workbench.matrix.config import load_config
-from workbench.runtimes.interface import Gpu
+from workbench.vendors.records import Gpu
 
 V100 = Gpu("cuda", 0, "a", "V100", "sm_70", "550.54")
 A10 = Gpu("cuda", 1, "b", "A10", "sm_86", "550.54")

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from workbench.gate import device
-from workbench.runtimes.interface import Gpu
+from workbench.vendors.records import Gpu
 
 GPUS = [Gpu("cuda", 0, "GPU-1", "H100")]
 

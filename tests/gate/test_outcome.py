@@ -2,8 +2,8 @@ import pytest
 
 from workbench.catalog import Catalog
 from workbench.gate.changes import compare_cells
-from workbench.gate.outcome import Waiver, conclude
-from workbench.gate.reach import left_behind
+from workbench.gate.conclusion import Waiver, conclude
+from workbench.gate.left_behind import left_behind
 from workbench.paths import IMAGES
 from workbench.reports.gate import describe_outcome
 from workbench.reports.markdown import to_markdown

@@ -4,7 +4,7 @@ import pytest
 
 from workbench.errors import Unavailable, UsageError
 from workbench.matrix.cells import check_supported, choose, expand, resolve
-from workbench.matrix.economy import reduce_pairwise
+from workbench.matrix.pairwise import reduce_pairwise
 from workbench.matrix.schema import Support
 
 MATRIX = """

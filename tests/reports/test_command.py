@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from tests.reports.sample import cell, failed, passed, stored
-from workbench.results.gate import Outcome
+from workbench.results.gate import GateOutcome
 
 CONFIG = """
 [[matrix]]
@@ -59,7 +59,7 @@ def test_no_run_is_no_verdict(cli):
 
 
 def test_a_failed_gate_is_not_reported_as_a_pass(cli, shards):
-    outcome = Outcome(verdict="fail", baseline="cuda-12.8", candidate="cuda-12.9", tolerance=0.05)
+    outcome = GateOutcome(verdict="fail", baseline="cuda-12.8", candidate="cuda-12.9", tolerance=0.05)
     (shards / "12.9" / "gate.json").write_bytes(msgspec.json.encode(outcome))
     earlier = stored(shards / "0", cell("cuda-12.9/sparse", passed("spmv/a"))).path
     (earlier / "gate.json").write_bytes(msgspec.json.encode(msgspec.structs.replace(outcome, verdict="pass")))

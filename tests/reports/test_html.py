@@ -6,7 +6,7 @@ from selenium.webdriver.support.select import Select
 from tests.reports.browser import chromium
 from tests.reports.sample import HOSTILE, cell, failed, large, passed, run
 from workbench.reports.render import render
-from workbench.results.gate import CaseChange, Outcome
+from workbench.results.gate import CaseChange, GateOutcome
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_throughput_and_gate_ratios_are_drawn(show):
         CaseChange(name="spmv/a", verdict="slower", ratio=1.25, interval=(1.2, 1.3)),
         CaseChange(name="spmv/gone", verdict="missing"),
     )
-    outcome = Outcome(verdict="fail", baseline="a", candidate="b", tolerance=0.05, cases=changes)
+    outcome = GateOutcome(verdict="fail", baseline="a", candidate="b", tolerance=0.05, cases=changes)
     new, old = cell("cuda-12.10/sparse", passed("spmv/a", 8)), cell("cuda-12.9/sparse", passed("spmv/a", 10))
     find = show(replace(run(new, old), gates=(outcome,)))
     assert [each.text for each in find(".throughput tbody tr")] == ["cuda-12.9 10", "cuda-12.10 8 20% slower"]

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from workbench.errors import Unavailable
-from workbench.runtimes import gpus
-from workbench.runtimes.containers import passthrough as module
-from workbench.runtimes.containers.passthrough import passthrough
+from workbench.vendors import gpus, nvidia_gpus
+from workbench.vendors import host as linux
+from workbench.vendors.gpus import passthrough
 
 SMI = """
 [ "$1" = -L ] && printf 'GPU 0: A (UUID: GPU-aaaa)\nGPU 1: H (UUID: GPU-bbbb)\n  MIG 1g Device 0: (UUID: MIG-cc)\n' && exit
@@ -41,9 +41,9 @@ class Host:
 
 @pytest.fixture
 def host(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpus, "SYS", tmp_path / "sys")
-    monkeypatch.setattr(gpus, "DEV", tmp_path / "dev")
-    monkeypatch.setattr(module, "CDI_FOLDERS", [tmp_path / "cdi"])
+    monkeypatch.setattr(linux, "SYS", tmp_path / "sys")
+    monkeypatch.setattr(linux, "DEV", tmp_path / "dev")
+    monkeypatch.setattr(nvidia_gpus, "CDI_FOLDERS", [tmp_path / "cdi"])
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     for name in [name for name in os.environ if name.endswith(("_VISIBLE_DEVICES", "_AFFINITY_MASK"))]:
         monkeypatch.delenv(name)

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from workbench.errors import Unavailable
-from workbench.runtimes.interface import Gpu
 from workbench.runtimes.locks import building, hold_device
+from workbench.vendors.records import Gpu
 
 GPUS = [Gpu("cuda", index, f"GPU-{index}", "test") for index in range(2)]
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.sparse.hosting import site_for
 from tests.sparse.planted import Crash
-from workbench.sparse.plan import SparsePlan
+from workbench.suites.sparse.plan import SparsePlan
 from workbench.suites.sparse.session import SparseSession
 
 

@@ -6,9 +6,9 @@ import pytest
 from tests.sparse import planted
 from tests.sparse.reference import Reference
 from workbench.gate.rule import Rule
-from workbench.sparse.cases import FAMILIES, generated_cases
-from workbench.sparse.generators import SMALL
-from workbench.sparse.plan import SparsePlan
+from workbench.suites.sparse.cases import FAMILIES, generated_cases
+from workbench.suites.sparse.generators import SMALL
+from workbench.suites.sparse.plan import SparsePlan
 
 DEFAULT = generated_cases("default")
 KINDS = [

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from workbench.sparse.arena import Arena
-from workbench.sparse.case import Case
-from workbench.sparse.judge import Check, Wrong, require_untouched
-from workbench.sparse.layout import place
-from workbench.sparse.oracle import Expected
+from workbench.suites.sparse.arena import Arena
+from workbench.suites.sparse.case import Case
+from workbench.suites.sparse.judge import Check, Wrong, require_untouched
+from workbench.suites.sparse.layout import place
+from workbench.suites.sparse.oracle import Expected
 
 PATTERN = sparse.csr_array(([1.0, 2.0, 0.0], [0, 2, 1], [0, 2, 3]), shape=(2, 3))
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from workbench.sparse.arrays import DTYPES
-from workbench.sparse.oracle import Oracle
+from workbench.suites.sparse.arrays import DTYPES
+from workbench.suites.sparse.oracle import Oracle
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 seeds = st.integers(0, 2**32)

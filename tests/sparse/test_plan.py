@@ -10,11 +10,11 @@ from tests.sparse.reference import Reference
 from workbench.errors import UsageError
 from workbench.matrix.model import Cell, Toolchain
 from workbench.results.model import Shape
-from workbench.sparse import generators, operands
-from workbench.sparse import plan as plan_module
-from workbench.sparse.case import TYPES, Case
-from workbench.sparse.cases import generated_cases
-from workbench.sparse.plan import SparsePlan
+from workbench.suites.sparse import generators, operands
+from workbench.suites.sparse import plan as plan_module
+from workbench.suites.sparse.case import TYPES, Case
+from workbench.suites.sparse.cases import generated_cases
+from workbench.suites.sparse.plan import SparsePlan
 
 CUDA = Cell(Toolchain("cuda", "12.9"))
 WIDE = np.array([[1, 0, 2, 0, 0], [3, 4, 0, 0, 5], [6, 7, 0, 0, 0.0]])

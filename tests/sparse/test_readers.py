@@ -17,8 +17,8 @@ from tests.runtimes.mirror import Mirror, files_holding
 from workbench.cache import Cache
 from workbench.errors import Unavailable, UsageError
 from workbench.matrix.schema import Sources
-from workbench.sparse import readers_formats
-from workbench.sparse.readers import COLLECTION_VARIABLE, find_inputs
+from workbench.suites.sparse import matrix_formats as readers_formats
+from workbench.suites.sparse.inputs import COLLECTION_VARIABLE, find_inputs
 
 BANNER = b"%%MatrixMarket matrix coordinate real general\n"
 SMALL = BANNER + b"% a comment\n2 3 3\n2 3 -2.5\n1 1 1.5\n2 1 0\n"

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.conftest import CHECKOUT
-from workbench.build.compilers import compiler_for
 from workbench.build.product import Product
 from workbench.execution.options import Options
 from workbench.execution.stages import Stages
@@ -29,10 +28,10 @@ def toolchain_builder(name, folder, runtime="auto", suite="sparse"):
 
 def link_with_standin(builder):
     toolchain = builder.cell.toolchain
-    compiler = compiler_for(toolchain, toolchain.release.default_architecture)
-    host_objects = [each for each in builder.objects(compiler) if not (each / "own" / "plans.cpp").exists()]
+    arch = toolchain.release.default_architecture
+    host_objects = [each for each in builder.objects(arch) if not (each / "own" / "plans.cpp").exists()]
     objects = [*host_objects, *(_compile(builder, unit) for unit in sorted(SOURCES.glob("*.cpp")))]
-    command = compiler.link([str(each / "unit.o") for each in objects])
+    command = builder.link_command(objects, arch)
     linked = builder.step([*command, "-cudart", "none", "-ldl"], needs=objects)
     return Product(linked, linked.name, (str(linked / "runner"),))
 

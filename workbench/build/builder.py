@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench import paths
-from workbench.build.compilers import Compiler, compiler_for
 from workbench.build.diagnostics import first_error, require_healthy_host, warnings_in
 from workbench.build.product import Product
 from workbench.cache import ContentStore
@@ -25,11 +24,7 @@ STEP_SECONDS = 1800
 _UNITS = (".cpp", ".cu")
 _OUTPUT = "output.log"
 _COMMAND_NOT_FOUND = 127
-_VERSION_LINE = {
-    "cuda": ("nvcc", "nvcc", r"\bV(\d+\.\d+\.\d+)"),
-    "rocm": ("hip", "hipcc", r"HIP version: (\d+\.\d+\.\d+)"),
-    "oneapi": ("icpx", "icpx", r"Compiler (\d{4}\.\d+\.\d+)"),
-}
+_COMMON_FLAGS = ("-std=c++17", "-O2", "-Icore", "-Iown")
 
 
 @dataclass(frozen=True)
@@ -59,35 +54,51 @@ class Builder:
             if status != 0:
                 self._fail(argv, folder, status)
 
-        needed = [str(each) for each in needs]
+        needed = [str(folder) for folder in needs]
         key = digest(self.environment.fingerprint, list(argv), sources, needed, dict(self.cell.env))
         folder = self.store.get(key, make)
         self._note(argv, folder)
         return folder
 
     def native(self, arch: str | None) -> Product:
-        compiler = compiler_for(self.cell.toolchain, arch)
-        objects = self.objects(compiler)
-        linked = self.step(compiler.link([str(each / "unit.o") for each in objects]), needs=objects)
-        warnings = warnings_in("".join(output_of(each) for each in (*objects, linked)))
+        objects = self.objects(arch)
+        linked = self.step(self.link_command(objects, arch), needs=objects)
+        warnings = warnings_in("".join(output_of(step) for step in (*objects, linked)))
         return Product(linked, linked.name, (str(linked / "runner"),), warnings=warnings)
 
-    def objects(self, compiler: Compiler) -> list[Path]:
-        sources = _read(compiler.folders)
+    def objects(self, arch: str | None) -> list[Path]:
+        """A folder for each source file of the runner, which holds its `unit.o`."""
+        toolchain = self.cell.toolchain
+        flags = toolchain.compiler.runner_flags(arch, bool(toolchain.hip))
+        sources = _read(("core", toolchain.record.backend, "own"))
+        headers = {name: text for name, text in sources.items() if not name.endswith(_UNITS)}
 
-        def one(unit: str) -> Path:
-            seen = ("",) if unit.startswith("own/") else ("core/", f"{unit.partition('/')[0]}/")
-            headers = {
-                name: text for name, text in sources.items() if name.startswith(seen) and name not in units
-            }
-            return self.step(compiler.compile(unit), {**headers, unit: sources[unit]})
+        def compile_unit(unit: str) -> Path:
+            folder = unit.partition("/")[0]
+            its_flags = {"core": flags.core, "own": flags.own_kernels}.get(folder, flags.backend)
+            # A unit depends only on the headers that it can include, so an edit elsewhere keeps its object.
+            visible = ("",) if folder == "own" else ("core/", f"{folder}/")
+            its_headers = {name: text for name, text in headers.items() if name.startswith(visible)}
+            argv = [toolchain.compiler.program, *_COMMON_FLAGS, *its_flags, "-c", unit, "-o", "unit.o"]
+            return self.step(argv, {**its_headers, unit: sources[unit]})
 
         # The largest first, since the slowest one decides when the link can start.
         units = sorted(
-            (name for name in sources if name.endswith(_UNITS)), key=lambda name: -len(sources[name])
+            (name for name in sources if name not in headers), key=lambda name: -len(sources[name])
         )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return list(pool.map(one, units))
+            return list(pool.map(compile_unit, units))
+
+    def link_command(self, objects: Sequence[Path], arch: str | None) -> list[str]:
+        toolchain = self.cell.toolchain
+        flags = toolchain.compiler.runner_flags(arch, bool(toolchain.hip)).link
+        return [
+            toolchain.compiler.program,
+            *(str(folder / "unit.o") for folder in objects),
+            *flags,
+            "-o",
+            "runner",
+        ]
 
     def cupy(self) -> Product:
         folder = self.step(["python3", "-B", "-c", "import cupyx.cusparse"], _read(["cupy"]))
@@ -95,15 +106,16 @@ class Builder:
 
     def compiler_version(self) -> dict[str, str]:
         """As the compiler itself gives it; nothing if there is none, as CuPy needs none."""
-        key, program, pattern = _VERSION_LINE[self.cell.toolchain.vendor]
-        found = re.search(pattern, output_of(self.step(["sh", "-c", f"{program} --version || true"])))
-        return {key: found[1]} if found else {}
+        compiler = self.cell.toolchain.compiler
+        said = output_of(self.step(["sh", "-c", f"{compiler.program} --version || true"]))
+        found = re.search(compiler.version_pattern, said)
+        return {compiler.component: found[1]} if found else {}
 
     def toolkit_folder(self) -> Path | None:
         """The folder that holds the toolchain's own libraries, as its environment names it."""
-        homes = {"cuda": "$CUDA_HOME", "rocm": "$ROCM_PATH", "oneapi": "${ONEAPI_ROOT:-$CMPLR_ROOT}"}
-        home = homes[self.cell.toolchain.vendor]
-        folder = output_of(self.step(["sh", "-c", f'printf %s "${{WORKBENCH_PREFIX:-{home}}}"']))
+        folder = output_of(
+            self.step(["sh", "-c", f'printf %s "{self.cell.toolchain.record.toolkit_folder}"'])
+        )
         return Path(folder) if folder else None
 
     def _note(self, argv: Sequence[str], folder: Path) -> None:

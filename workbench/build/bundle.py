@@ -12,7 +12,7 @@ import msgspec
 
 from workbench.build.product import Built, Product
 from workbench.cache import ContentStore
-from workbench.catalog import Catalog, Vendor
+from workbench.catalog import Catalog
 from workbench.errors import Unavailable, UsageError
 from workbench.files import replacing
 from workbench.hashing import digest, file_digest
@@ -20,6 +20,7 @@ from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import DeviceKind, Name
 from workbench.results.folder import slug
 from workbench.runtimes.interface import Environment
+from workbench.vendors.records import Vendor
 
 FORMAT = 1
 MAX_BYTES = 32 << 30

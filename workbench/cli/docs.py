@@ -1,39 +1,40 @@
 """`docs check` and `docs sync`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from workbench.cli import options as shared
+from workbench.cli.options import PlainFormatOption
 
 app = typer.Typer(
     name="docs", no_args_is_help=True, help="Keep the versions that a project's docs name true."
 )
-PathArgument = Annotated[Path, typer.Argument(help="A folder or one file.")]
+DocsArgument = Annotated[Path, typer.Argument(help="A folder or one file.")]
 ExcludeOption = Annotated[
     list[str] | None, typer.Option("--exclude", metavar="GLOB", help="Leave these files out. Repeatable.")
 ]
-FormatOption = Annotated[Literal["table", "json"], typer.Option("--format", help="What to print.")]
 
 
 @app.command()
 def check(
-    path: PathArgument = Path(),
+    path: DocsArgument = Path(),
     config: shared.ConfigOption = None,
     exclude: ExcludeOption = None,
-    output: FormatOption = "table",
+    output: PlainFormatOption = "table",
 ) -> None:
     """Flag releases that never existed, and minimums that disagree with the config's support ranges."""
     from workbench.docs.check import check_docs
     from workbench.matrix.config import load_config
     from workbench.matrix.schema import Support
     from workbench.reports.data import to_json
-    from workbench.reports.document import counted, printable
+    from workbench.reports.document import printable
+    from workbench.words import counted
 
     project = load_config(config, path)
     found = check_docs(project, path, exclude or ())
-    lines = [f"{each.file}:{each.line}: {each.why}." for each in found.problems]
+    lines = [f"{problem.file}:{problem.line}: {problem.why}." for problem in found.problems]
     lines += (f"{name}: not checked: {why}." for name, why in found.unread.items())
     lines.append(f"{counted(len(found.problems), 'problem')} in {counted(found.files, 'file')}.")
     if project.file.support == Support():
@@ -44,10 +45,10 @@ def check(
 
 @app.command()
 def sync(
-    path: PathArgument = Path(),
+    path: DocsArgument = Path(),
     config: shared.ConfigOption = None,
     exclude: ExcludeOption = None,
-    output: FormatOption = "table",
+    output: PlainFormatOption = "table",
 ) -> None:
     """Rewrite each marked support table from the config."""
     from workbench.docs.table import sync_docs

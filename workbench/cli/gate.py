@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -13,18 +13,18 @@ from workbench.cli.options import (
     OutOption,
     RunOptions,
     SpeedOptions,
+    SummaryFormatOption,
     WaiverOptions,
     with_groups,
 )
+from workbench.reports.formats import SummaryFormat
 
 if TYPE_CHECKING:
     from workbench.reports.document import Block
     from workbench.results.bisection import Bisection
-    from workbench.results.gate import Outcome
+    from workbench.results.gate import GateOutcome
 
 app = typer.Typer()
-Format = Literal["table", "markdown", "json"]
-FormatOption = Annotated[Format, typer.Option("--format", help="What to print on standard output.")]
 
 
 @app.command()
@@ -40,7 +40,7 @@ def gate(
         bool, typer.Option("--prebuilt", help="Run FROM's binaries on TO's libraries, with no new build.")
     ] = False,
     out: OutOption = None,
-    output: FormatOption = "table",
+    output: SummaryFormatOption = "table",
 ) -> None:
     """Judge an upgrade: run both toolchains on one device, and fail if a case breaks or slows down.
 
@@ -74,7 +74,7 @@ def compare(
     same_device: Annotated[
         bool, typer.Option("--same-device", help="Both sides ran on one device, whatever the files say.")
     ] = False,
-    output: FormatOption = "table",
+    output: SummaryFormatOption = "table",
 ) -> None:
     """Judge stored results by the gate's rules. Each run or JSON file counts as one launch."""
     from workbench.gate.stored import Terms, compare_stored
@@ -98,7 +98,7 @@ def bisect(
     config: ConfigOption = None,
     speed: Annotated[bool, typer.Option("--speed", help="Compare times even if results changed.")] = False,
     out: OutOption = None,
-    output: FormatOption = "table",
+    output: SummaryFormatOption = "table",
 ) -> None:
     """Find the first release in which a case broke, was fixed or changed its speed.
 
@@ -122,7 +122,9 @@ def bisect(
     _conclude(found, describe_bisection(found), output)
 
 
-def _conclude(result: "Outcome | Bisection", blocks: Iterable["Block"], output: Format) -> NoReturn:
+def _conclude(
+    result: "GateOutcome | Bisection", blocks: Iterable["Block"], output: SummaryFormat
+) -> NoReturn:
     from workbench.reports.data import to_json
     from workbench.reports.output import add_to_step_summary, write_document
 

@@ -1,12 +1,14 @@
 """`doctor`, `clean`, `lock` and `push`."""
 
 import sys
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from workbench.cli import options as shared
+from workbench.cli.options import PlainFormatOption
 from workbench.errors import Exit, Unavailable
 
 if TYPE_CHECKING:
@@ -14,12 +16,13 @@ if TYPE_CHECKING:
     from workbench.runtimes.select import Runtimes
 
 app = typer.Typer()
-FormatOption = Annotated[Literal["table", "json"], typer.Option("--format")]
 
 
 @app.command()
 def doctor(
-    config: shared.ConfigOption = None, cache_dir: shared.CacheOption = None, output: FormatOption = "table"
+    config: shared.ConfigOption = None,
+    cache_dir: shared.CacheOption = None,
+    output: PlainFormatOption = "table",
 ) -> None:
     """Check the engine, GPUs, drivers and disk. Exits 3 if some cell cannot run here."""
     from workbench.matrix.cells import choose
@@ -28,20 +31,23 @@ def doctor(
     from workbench.reports.document import Table, Text, Tone
     from workbench.reports.output import write_document
     from workbench.runtimes.doctor import examine
+    from workbench.suites.registry import is_isolated
 
     project = load_config(config)
     cells = choose(project, (), ()) if project.file.matrix else []
-    checks = list(examine(_runtimes(project, cache_dir), cells))
+    runtimes = _runtimes(project, cache_dir)
+    checks = list(examine(runtimes, cells, partial(is_isolated, project)))
     if output == "json":
         print(to_json({"checks": checks}), end="")
     else:
         tones: dict[str, Tone] = {"ok": "good", "warning": "warning", "problem": "bad"}
         rows = [
-            [Text(each.name), Text(each.status, tones[each.status]), Text(each.detail)] for each in checks
+            [Text(check.name), Text(check.status, tones[check.status]), Text(check.detail)]
+            for check in checks
         ]
-        remedies = [Text(f"{each.name}: {each.remedy}") for each in checks if each.remedy]
+        remedies = [Text(f"{check.name}: {check.remedy}") for check in checks if check.remedy]
         print(write_document([Table(["check", "status", "found"], rows), *remedies], "table"), end="")
-    raise typer.Exit(Exit.NO_VERDICT if any(each.status == "problem" for each in checks) else Exit.OK)
+    raise typer.Exit(Exit.NO_VERDICT if any(check.status == "problem" for check in checks) else Exit.OK)
 
 
 @app.command()
@@ -51,7 +57,7 @@ def clean(
     all_images: Annotated[
         bool, typer.Option("--all-images", help="Also those that workbench built for other caches and users.")
     ] = False,
-    output: FormatOption = "table",
+    output: PlainFormatOption = "table",
 ) -> None:
     """Remove the cache and its images. Runs and the project's lock stay."""
     from workbench.matrix.config import load_config
@@ -73,9 +79,9 @@ def lock(
     config: shared.ConfigOption = None,
     cache_dir: shared.CacheOption = None,
     update: Annotated[bool, typer.Option("--update", help="Move to the newest packages and images.")] = False,
-    output: FormatOption = "table",
+    output: PlainFormatOption = "table",
 ) -> None:
-    """Pin each cell's packages in workbench.lock, installing nothing."""
+    """Pin each toolchain's packages in workbench.lock, so that every machine installs the same ones."""
     from workbench.execution.provisioning import pin_toolchains
     from workbench.execution.stages import Stages
     from workbench.matrix.config import load_config

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 import typer
 
 from workbench.errors import UsageError
+from workbench.reports.formats import RunFormat, SummaryFormat
 
 if TYPE_CHECKING:
     from workbench.execution.options import Options
-    from workbench.gate.outcome import Waiver
+    from workbench.gate.conclusion import Waiver
     from workbench.gate.rule import Rule
     from workbench.matrix.selection import Selection
 
@@ -73,6 +74,10 @@ OutOption = Annotated[
         "--out", metavar="DIR", help="Store results and logs here. Default: a new folder in .workbench."
     ),
 ]
+_FORMAT = typer.Option("--format", help="What to print on standard output.")
+RunFormatOption = Annotated[RunFormat, _FORMAT]
+SummaryFormatOption = Annotated[SummaryFormat, _FORMAT]
+PlainFormatOption = Annotated[Literal["table", "json"], _FORMAT]
 
 
 class OptionGroup:
@@ -245,7 +250,7 @@ class WaiverOptions(OptionGroup):
     reason: Annotated[str, typer.Option("--reason", help="Why they are waived.", show_default=False)] = ""
 
     def waiver(self) -> "Waiver":
-        from workbench.gate.outcome import Waiver
+        from workbench.gate.conclusion import Waiver
 
         if bool(self.waive) != bool(self.reason.strip()):
             raise UsageError("--waive and --reason go together: name the cases, and say why they may change.")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from workbench.cli import options as shared
-from workbench.cli.run import Format, FormatOption
+from workbench.cli.options import RunFormatOption
 from workbench.errors import Exit, Unavailable, UsageError, worst
+from workbench.reports.formats import RunFormat
 
 if TYPE_CHECKING:
     from workbench.results.model import Run
@@ -36,7 +37,7 @@ def report(
     ] = False,
     parity: Annotated[bool, typer.Option("--parity", help="Each vendor's call for each operation.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Print the schema of the JSON format.")] = False,
-    output: FormatOption = "table",
+    output: RunFormatOption = "table",
 ) -> None:
     """Print a stored run again, or merge shards into one table. It exits as the run did.
 
@@ -47,7 +48,7 @@ def report(
     from workbench.matrix.cells import on_device
     from workbench.matrix.config import load_config
     from workbench.matrix.selection import Selection
-    from workbench.reports import plan
+    from workbench.reports import shards
     from workbench.reports.data import run_schema
     from workbench.reports.render import publish
     from workbench.results.folder import find_runs, is_run, latest_run, read_runs
@@ -65,8 +66,8 @@ def report(
     result, selection = read_runs(folders), Selection(cell or (), tag or (), pairwise)
     are_shards = len(folders) > 1 or not is_run(folders[0])
     if are_shards or (runs and config) or selection:
-        planned = plan.planned_cells(plan.config_of_shards(result, project), selection)
-        result = plan.with_plan(result, on_device(planned, device))
+        planned = shards.planned_cells(shards.config_of_shards(result, project), selection)
+        result = shards.with_plan(result, on_device(planned, device))
         result = replace(result, selection=tuple(dict.fromkeys((*selection.words(), *result.selection))))
     status = result.exit_code
     if parity:
@@ -76,7 +77,7 @@ def report(
     raise typer.Exit(status)
 
 
-def _print_parity(result: "Run", output: Format) -> Exit:
+def _print_parity(result: "Run", output: RunFormat) -> Exit:
     from workbench.reports.data import to_json
     from workbench.reports.output import add_to_step_summary, write_document
     from workbench.reports.parity import parity, parity_document

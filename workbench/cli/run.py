@@ -2,19 +2,25 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from workbench.cli.options import CellChoice, ConfigOption, OutOption, RunOptions, with_groups
+from workbench.cli.options import (
+    CellChoice,
+    ConfigOption,
+    OutOption,
+    RunFormatOption,
+    RunOptions,
+    with_groups,
+)
 from workbench.errors import UsageError
+from workbench.reports.formats import RunFormat
 
 if TYPE_CHECKING:
     from workbench.results.model import Run
 
 app = typer.Typer()
-Format = Literal["table", "markdown", "json", "junit", "csv", "html"]
-FormatOption = Annotated[Format, typer.Option("--format", help="What to print on standard output.")]
 
 
 @app.command()
@@ -30,7 +36,7 @@ def run(
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Build here, and run each cell as a Slurm job.")
     ] = False,
-    output: FormatOption = "table",
+    output: RunFormatOption = "table",
 ) -> None:
     """Build each cell, run its cases and print the table.
 
@@ -70,7 +76,7 @@ def build(
         ),
     ] = None,
     out: OutOption = None,
-    output: FormatOption = "table",
+    output: RunFormatOption = "table",
 ) -> None:
     """Install each cell's toolchain and compile, without running anything. Needs no GPU."""
     from workbench.cli.progress import CellProgress
@@ -114,7 +120,7 @@ def shell(
     raise typer.Exit(status)
 
 
-def _conclude(result: "Run", output: Format) -> NoReturn:
+def _conclude(result: "Run", output: RunFormat) -> NoReturn:
     from workbench.reports.render import publish
 
     publish(result, output)

@@ -9,12 +9,14 @@ from typing import Literal
 import msgspec
 from packaging.specifiers import SpecifierSet
 
-from workbench.catalog import VENDORS, Release, Vendor
+from workbench.catalog import Release
 from workbench.docs.files import Page, read_pages
 from workbench.docs.mentions import Mention, dotted, mentions
 from workbench.docs.table import TITLES, stale_tables
 from workbench.errors import Exit
 from workbench.matrix.config import Config
+from workbench.vendors import MAKER_PATTERN, VENDORS
+from workbench.vendors.records import Vendor
 
 Kind = Literal["never-released", "wrong-minimum", "stale-table"]
 _IGNORED = re.compile(
@@ -24,7 +26,7 @@ _IGNORED = re.compile(
 _PLAIN = re.compile(
     r"requires?|required|requirements?|prerequisites?|dependenc(y|ies)|needs?|supports?|supported"
     r"|minim(um|al)|oldest|at|least|versions?|of|is|an?|the|this|it|we|you|will|must|have|install(ed)?"
-    r"|building|builds?|works?|runs?|with|on|project|library|package|nvidia|amd|intel|and|or|now|currently"
+    rf"|building|builds?|works?|runs?|with|on|project|library|package|{MAKER_PATTERN}|and|or|now|currently"
 )
 _CONDITION = re.compile(
     r"\b(for|if|when|only|enables?|optional)\b"
@@ -35,16 +37,16 @@ _TITLE = re.compile(r"^\ufeff?# .*|^.+(?=\r?\n===)", re.MULTILINE)
 _RECENT_RELEASES = 3
 
 
-class Problem(msgspec.Struct, frozen=True):
+class DocsProblem(msgspec.Struct, frozen=True):
     file: str
     line: int
     kind: Kind
     why: str
 
 
-class Findings(msgspec.Struct, frozen=True):
+class DocsFindings(msgspec.Struct, frozen=True):
     files: int
-    problems: tuple[Problem, ...]
+    problems: tuple[DocsProblem, ...]
     unread: dict[str, str]
 
     @property
@@ -52,26 +54,26 @@ class Findings(msgspec.Struct, frozen=True):
         return Exit.BAD if self.problems else Exit.NO_VERDICT if self.unread else Exit.OK
 
 
-def check_docs(config: Config, path: Path, exclude: Sequence[str] = ()) -> Findings:
+def check_docs(config: Config, path: Path, exclude: Sequence[str] = ()) -> DocsFindings:
     pages, unread = read_pages(path, (*exclude, *config.file.branches.exclude))
     titles = (title[0] for page in pages if _is_front_page(page) and (title := _TITLE.search(page.text)))
     project = _words(" ".join((config.root.name, *titles)))
     releases = {vendor: config.catalog.releases(vendor) for vendor in VENDORS}
-    problems: list[Problem] = []
+    problems: list[DocsProblem] = []
     for page in pages:
         found = [*_false_statements(page, config, releases, project)]
         why = "the support table does not match the config; run `workbench docs sync`"
         found += (
-            Problem(page.name, page.line_at(span.start), "stale-table", why)
+            DocsProblem(page.name, page.line_at(span.start), "stale-table", why)
             for span, _ in stale_tables(page, config)
         )
         problems += sorted(set(found), key=lambda problem: (problem.line, problem.why))
-    return Findings(len(pages), tuple(problems), unread)
+    return DocsFindings(len(pages), tuple(problems), unread)
 
 
 def _false_statements(
     page: Page, config: Config, releases: dict[Vendor, list[Release]], project: set[str]
-) -> Iterator[Problem]:
+) -> Iterator[DocsProblem]:
     ignored = (
         [range(*match.span()) for match in _IGNORED.finditer(page.text)] if "workbench:" in page.text else []
     )
@@ -85,22 +87,26 @@ def _false_statements(
             quoted = page.is_prose and any(mention.position in span for span in examples())
             kind, why = "wrong-minimum", None if quoted else _wrong_minimum(mention, promise, known, general)
         if why and not any(mention.position in span for span in ignored):
-            yield Problem(page.name, page.line_at(mention.position), kind, why)
+            yield DocsProblem(page.name, page.line_at(mention.position), kind, why)
 
 
 def _never_released(mention: Mention, releases: Sequence[Release]) -> str | None:
     """What is older or newer than the whole catalog is not judged."""
-    by_number = {dotted(each.version): each for each in releases}
+    by_number = {dotted(release.version): release for release in releases}
     minor, name = mention.numbers[:2], f"{TITLES[mention.vendor]} {mention.version}"
     if len(minor) < 2 or not min(by_number) <= minor <= max(by_number):
         return None
     if minor not in by_number:
-        older = by_number[max(each for each in by_number if each < minor)]
-        newer = by_number[min(each for each in by_number if each > minor)]
+        older = by_number[max(number for number in by_number if number < minor)]
+        newer = by_number[min(number for number in by_number if number > minor)]
         return f"{name} was never released; {older.version} was followed by {newer.version}"
-    # Only NVIDIA lists every patch. A third number of 10 or more is a component's build, as in 10.1.243.
+    # A third number of 10 or more is a component's build, as in 10.1.243.
     release = by_number[minor]
-    if mention.vendor != "cuda" or len(mention.numbers) != 3 or not 0 < mention.numbers[2] < 10:
+    if not (
+        VENDORS[mention.vendor].lists_every_patch
+        and len(mention.numbers) == 3
+        and 0 < mention.numbers[2] < 10
+    ):
         return None
     if not release.patches or mention.version in release.patches or release in releases[-_RECENT_RELEASES:]:
         return None
@@ -112,7 +118,11 @@ def _wrong_minimum(mention: Mention, promise: str, releases: Sequence[Release], 
     table = f'[support] has {mention.vendor} = "{promise}"'
     if promise == "none":
         return f"it asks for {name}, but {table}" if general else None
-    allowed = (each for each in releases if any(SpecifierSet(promise).filter((each.version, *each.patches))))
+    allowed = (
+        release
+        for release in releases
+        if any(SpecifierSet(promise).filter((release.version, *release.patches)))
+    )
     oldest = next(allowed, None)
     if oldest is None or oldest is releases[0] or stated < (dotted(releases[0].version)[0] // 2,):
         return None

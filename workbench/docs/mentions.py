@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from workbench.catalog import Vendor
+from workbench.vendors import MAKER_PATTERN, VENDOR_PATTERN, VENDORS
+from workbench.vendors.records import Vendor
 
-_VENDOR = r"(?<![a-z])(?<!non-)(?P<vendor>cuda|rocm|oneapi)"
+_VENDOR = rf"(?<![a-z])(?<!non-)(?P<vendor>{VENDOR_PATTERN})"
 # What may stand between a vendor's name and its version. Any other word means another product.
 _WORD = (
     r"(?:base|hpc|tool)?kit|base|hpc|sdk|versions?|ver|release|runtime|minimum|min|required|is|of|at least|v"
@@ -20,8 +21,11 @@ _NUMBER = r"\d{1,4}(?:\.\d{1,6}){0,3}+(?!\d|\.\d|x\b| ?(?:%|×|[kmgt]i?b\b|[mµu
 _FIRST = re.compile(rf"{_VENDOR}{_LEAD}(?P<version>{_NUMBER})", re.IGNORECASE)
 _SEPARATOR = r"""[ '"`*]{0,3}(?:,? ?(?:and|or)\b|to\b|through\b|[,/–-]|\r?\n[ \t]{0,40}- )[ '"`*]{0,3}"""
 _NEXT = re.compile(rf"{_SEPARATOR}(?P<version>(?=\d+\.\d){_NUMBER})", re.IGNORECASE)
-# cuda-toolkit-12-4 and cu124, as apt and wheels spell them.
-_PACKAGED = re.compile(r"(?<![a-z])(?:cuda(?:-[a-z]+){0,3}-(1\d)-(\d)|cu(1\d)(\d))(?![\da-z]|\.\d)")
+_PACKAGED = {
+    vendor: re.compile(rf"(?<![a-z])(?:{record.packaged_spelling})(?![\da-z]|\.\d)")
+    for vendor, record in VENDORS.items()
+    if record.packaged_spelling
+}
 
 _OR_LATER = re.compile(
     r"""[*`'"]{0,2}(?:\.x)?(?:\+(?![a-z])|,?\s\(?(?:or|and)\s+(?:later|newer|higher|above|greater|up)\b"""
@@ -32,7 +36,7 @@ _FLOOR_IN_LEAD = re.compile(r">=|≥|&gt;=|min|at least", re.IGNORECASE)
 _FLOOR_BEFORE = re.compile(
     r"\b(?:at least|minimum|minimal|oldest)\b(?:\W{1,4}[a-z]+){0,4}\W{0,4}$", re.IGNORECASE
 )
-_NEED_BEFORE = re.compile(r"\b(?:requires?|needs?)\W{1,4}(?:nvidia |amd |intel )?$", re.IGNORECASE)
+_NEED_BEFORE = re.compile(rf"\b(?:requires?|needs?)\W{{1,4}}(?:(?:{MAKER_PATTERN}) )?$", re.IGNORECASE)
 # "On CUDA 12.0+, it uses SpSM" sets a condition. "It runs on CUDA 12.0+" makes a promise.
 _CONDITION_BEFORE = re.compile(
     r"(?:^\W*(?:on|for|with)|\b(?:if|when|since|only)\b(?:\s+\w+){0,3})\s+$", re.IGNORECASE
@@ -63,8 +67,9 @@ def mentions(text: str) -> Iterator[Mention]:
         # A line that ends in "CUDA" does not own the number of the list item below it.
         if "\n" not in match["lead"] or "." in match["version"]:
             yield from _listed(text, match)
-    for match in _PACKAGED.finditer(text):
-        yield Mention("cuda", tuple(int(part) for part in match.groups() if part), match.start())
+    for vendor, spelling in _PACKAGED.items():
+        for match in spelling.finditer(text):
+            yield Mention(vendor, tuple(int(part) for part in match.groups() if part), match.start())
 
 
 def _listed(text: str, match: re.Match[str]) -> Iterator[Mention]:

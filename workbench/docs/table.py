@@ -9,14 +9,15 @@ from pathlib import Path
 from packaging.version import Version
 from tabulate import tabulate
 
-from workbench.catalog import VENDORS, Vendor
 from workbench.docs.files import Page, read_pages
 from workbench.errors import Unavailable, UsageError
 from workbench.matrix.cells import expand
 from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
+from workbench.vendors import VENDORS
+from workbench.vendors.records import Vendor
 
-TITLES: dict[Vendor, str] = {"cuda": "CUDA", "rocm": "ROCm", "oneapi": "oneAPI"}
+TITLES: dict[Vendor, str] = {name: record.title for name, record in VENDORS.items()}
 _MARKER = re.compile(
     r"(?:^|(?<=\A\ufeff))(?:<!-- ?|\.\. )(/?)workbench:support(?: ?-->)?[ \t]*(\r?\n|\Z)", re.MULTILINE
 )
@@ -62,7 +63,7 @@ def _content(table: str) -> list[str]:
 def _marked(page: Page) -> list[tuple[range, str]]:
     markers = list(_MARKER.finditer(page.text))
     examples = page.examples() if markers else []
-    markers = [each for each in markers if not any(each.start() in span for span in examples)]
+    markers = [marker for marker in markers if not any(marker.start() in span for span in examples)]
     for index, marker in enumerate(markers):
         if bool(marker[1]) != bool(index % 2) or (not marker[1] and marker is markers[-1]):
             raise UsageError(

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from workbench.catalog import Catalog
 from workbench.errors import Unavailable
 from workbench.matrix.model import Cell
-from workbench.runtimes.gpus import discover
-from workbench.runtimes.interface import Gpu
-
-_MAKER = {"cuda": "NVIDIA", "rocm": "AMD", "oneapi": "Intel"}
+from workbench.vendors.gpus import discover
+from workbench.vendors.records import Gpu
 
 
 def usable_gpus(cell: Cell, allowed: Sequence[int], arch: str | None) -> list[Gpu]:
@@ -19,7 +17,8 @@ def usable_gpus(cell: Cell, allowed: Sequence[int], arch: str | None) -> list[Gp
     present = discover(vendor)
     if not present:
         raise Unavailable(
-            f"this host has no {_MAKER[vendor]} GPU. Run it elsewhere, or compile only with --device none."
+            f"this host has no {cell.toolchain.record.maker} GPU. "
+            "Run it elsewhere, or compile only with --device none."
         )
     gpus = [gpu for gpu in present if not allowed or gpu.index in allowed]
     if not gpus:
@@ -28,9 +27,9 @@ def usable_gpus(cell: Cell, allowed: Sequence[int], arch: str | None) -> list[Gp
         )
 
     def obstacle(gpu: Gpu) -> str | None:
-        if arch and gpu.architecture and not _runs(arch, gpu.architecture):
+        if arch and gpu.architecture and not cell.toolchain.record.runs_on(arch, gpu.architecture):
             return f"code for {arch} does not run on {gpu.name} ({gpu.architecture})"
-        return gpu.obstacle(release) if release else None
+        return release.obstacle(gpu) if release else None
 
     able = [gpu for gpu in gpus if obstacle(gpu) is None]
     if not able:
@@ -45,7 +44,7 @@ def usable_gpus(cell: Cell, allowed: Sequence[int], arch: str | None) -> list[Gp
 
 def architecture(cell: Cell, allowed: Sequence[int], catalog: Catalog) -> str | None:
     """The row's, else that of the GPU present, else the catalog's choice."""
-    if cell.arch or cell.toolchain.vendor == "oneapi":
+    if cell.arch or cell.toolchain.record.architecture_pattern is None:
         return cell.arch
     try:
         present = [gpu.architecture for gpu in usable_gpus(cell, allowed, None)]
@@ -53,15 +52,5 @@ def architecture(cell: Cell, allowed: Sequence[int], catalog: Catalog) -> str | 
         present = []
     release = cell.toolchain.release
     choices = [*present, release and release.default_architecture]
-    choices += [each.default_architecture for each in reversed(catalog.releases(cell.toolchain.vendor))]
+    choices += [other.default_architecture for other in reversed(catalog.releases(cell.toolchain.vendor))]
     return next(choice for choice in choices if choice)
-
-
-def _runs(built: str, device: str) -> bool:
-    """NVIDIA's code also runs on later minor revisions, unless it is specific to one (`sm_90a`)."""
-    if not built.startswith("sm_") or built.endswith("a"):
-        return device in (built, built.removesuffix("a"))
-    (major, minor), (device_major, device_minor) = (
-        divmod(int(each.removeprefix("sm_").rstrip("af")), 10) for each in (built, device)
-    )
-    return major == device_major and minor <= device_minor

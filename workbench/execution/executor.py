@@ -22,7 +22,8 @@ from workbench.matrix.selection import Selection
 from workbench.matrix.sides import Pair, pair_cells, pair_sides
 from workbench.results.folder import RunFolder
 from workbench.results.model import Run
-from workbench.runtimes.interface import Command, Gpu
+from workbench.runtimes.interface import Command
+from workbench.vendors.records import Gpu
 
 
 @dataclass(frozen=True)

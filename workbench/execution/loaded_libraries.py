@@ -11,12 +11,6 @@ from workbench.errors import Unavailable
 from workbench.runtimes.interface import Command, Environment, Process, RuntimeName
 
 _LOADED = re.compile(rb"calling init: (/.+)")
-_TOOLKIT_LIBRARIES = {
-    "cuda": r"lib(cudart|cusparse|cublas|cusolver|cufft|curand"
-    r"|cufile|cupti|npp|nvrtc|nvJitLink|nvjpeg|hipsparse)",
-    "rocm": r"lib(amdhip64|hip[a-z]+|roc[a-z]+|rccl|MIOpen)",
-    "oneapi": r"lib(mkl_|sycl|dnnl)",
-}
 
 
 @dataclass(frozen=True)
@@ -52,7 +46,7 @@ class LoggingEnvironment:
     def require_own_libraries(self) -> None:
         """Raises `Unavailable` unless the toolkit's libraries were loaded, and all from this toolchain."""
         toolchain = self.built.cell.toolchain
-        loaded = self._loaded(_TOOLKIT_LIBRARIES[toolchain.vendor])
+        loaded = self._loaded(toolchain.record.shared_libraries)
         if not loaded:
             raise Unavailable(
                 f"it loaded no shared library of {toolchain.name}, so --prebuilt tested nothing. "

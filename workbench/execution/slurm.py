@@ -143,7 +143,7 @@ class SlurmSchedule(Schedule):
         if loss:
             # Slurm signals every process of a job, so a crash at its end says nothing of the case.
             self.folder.replace_cases(
-                cell_id, [each for each in self.folder.cases(cell_id) if each.status != "error"]
+                cell_id, [case for case in self.folder.cases(cell_id) if case.status != "error"]
             )
             cause = (
                 f"its Slurm job {job.handle.job_id} {loss}; `workbench run --resume --slurm` submits it again"

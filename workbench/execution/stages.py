@@ -27,15 +27,13 @@ from workbench.matrix.model import Cell
 from workbench.matrix.toolchains import architecture_problem
 from workbench.paths import cache_folder
 from workbench.results.model import CaseResult
-from workbench.runtimes.interface import Environment, Gpu, Notify
+from workbench.runtimes.interface import Environment, Notify
 from workbench.runtimes.locks import building, hold_device
 from workbench.runtimes.process import stop_all
 from workbench.runtimes.select import Runtimes
 from workbench.suites.interface import Probe, Session, Site
 from workbench.suites.registry import Suites
-
-# A binary reports these as they were when it was compiled.
-_COMPILED_IN = ("nvcc", "gcc", "icpx", "cudart")
+from workbench.vendors.records import Gpu
 
 
 def silent(_: str) -> None:
@@ -128,7 +126,8 @@ class Stages:
     ) -> Environment:
         suite = self.suites.of(cell)
         runtime = self.runtimes.choose(cell.toolchain, isolated=suite.is_isolated)
-        needs = replace(suite.needs(cell), bundling=bundling and cell.toolchain.vendor == "cuda")
+        links_statically = bundling and cell.toolchain.record.bundling.static_link is not None
+        needs = replace(suite.needs(cell), bundling=links_statically)
         return runtime.prepare(cell.toolchain, needs, log, notify)
 
     def require_buildable(self, cell: Cell) -> None:
@@ -235,7 +234,8 @@ class Stages:
         notify("compiling")
         arch = devices.architecture(maker, self.options.gpus, self.config.catalog)
         product = self.suites.of(cell).build(BuildRequest(maker, old, arch, log, cell, relocation))
-        promised = {name: version for name, version in new.versions.items() if name not in _COMPILED_IN}
+        compiled_in = cell.toolchain.record.compiled_in
+        promised = {name: version for name, version in new.versions.items() if name not in compiled_in}
         return Built(cell, new, product, arch, promised, toolkit)
 
 

@@ -14,6 +14,7 @@ from workbench.gate.live import Stopwatch
 from workbench.matrix.features import agree
 from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.sides import Pair
+from workbench.matrix.toolchains import cusparse_releases
 from workbench.results.bisection import Bisection, LocatedChange
 from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict
 
@@ -29,7 +30,7 @@ def search(labels: Sequence[str], trial: StepComparer, name: str) -> LocatedChan
     low, high = 0, len(labels) - 1
     change, skipped = trial(high)[name].verdict, dict[int, str]()
     while steps := [step for step in range(low + 1, high) if step not in skipped]:
-        step = min(steps, key=lambda each: abs(2 * each - low - high))
+        step = min(steps, key=lambda at: abs(2 * at - low - high))
         cases = trial(step)
         case = cases.get(name) or cases.get(WHOLE_SUITE) or CaseChange(name=name, verdict="missing")
         if case.name == name and case.verdict == change:
@@ -86,13 +87,8 @@ def _toolkits(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Tool
 
 def _cusparses(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:
     first, last = old.cusparse or "0", new.cusparse or "0"
-    shipped = {
-        libraries["cusparse"]
-        for release in catalog.releases("cuda")
-        for libraries in release.patches.values()
-        if "cusparse" in libraries and Version(release.version).major == Version(old.version).major
-    }
-    for version in sorted(shipped, key=Version):
+    assert old.release
+    for version in cusparse_releases(old.release, catalog.releases(old.vendor)):
         if Version(first) < Version(version) < Version(last) and not agree(first, version):
             yield replace(old, cusparse=version)
 

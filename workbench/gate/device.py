@@ -1,18 +1,15 @@
 """Whether anything else is using the device, or it has slowed itself down. The lock binds only workbench."""
 
 import os
-import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.runtimes import gpus as host
-from workbench.runtimes.interface import Gpu
+from workbench.vendors import VENDORS
+from workbench.vendors.records import Gpu
 
 _BUSY_GPU, _BUSY_CPU = 10, 75
 _READINGS, _READING_SECONDS = 15, 0.2
-# NVML's reasons. Its power cap is left out: that is how a healthy GPU runs under load.
-_THROTTLES = {0x08: "a hardware slowdown", 0x20: "heat", 0x40: "heat", 0x80: "the power brake"}
 
 
 def busy(gpus: Sequence[Gpu]) -> str | None:
@@ -26,27 +23,14 @@ def busy(gpus: Sequence[Gpu]) -> str | None:
 
 
 def throttled(gpus: Sequence[Gpu]) -> str | None:
-    for gpu in (gpu for gpu in gpus if gpu.vendor == "cuda"):
-        reasons = _ask_nvidia(gpu, "clocks_throttle_reasons.active")
-        for bit in (bit for bit in _THROTTLES if reasons & bit):
-            return f"{gpu.name} was throttled by {_THROTTLES[bit]}. Let it cool, or lock it to a lower clock."
+    for gpu in gpus:
+        if cause := VENDORS[gpu.vendor].gpus.throttled_by(gpu):
+            return f"{gpu.name} was throttled by {cause}. Let it cool, or lock it to a lower clock."
     return None
 
 
 def _gpu_load(gpu: Gpu) -> int:
-    if gpu.vendor == "cuda":
-        return _ask_nvidia(gpu, "utilization.gpu")
-    percent = host.SYS / "bus/pci/devices" / gpu.identity / "gpu_busy_percent"
-    return int(percent.read_text()) if percent.exists() else 0
-
-
-def _ask_nvidia(gpu: Gpu, field: str) -> int:
-    """0 when the driver does not say, as under MIG; the noise then has to show the trouble."""
-    query = ["nvidia-smi", f"--id={gpu.identity}", f"--query-gpu={field}", "--format=csv,noheader,nounits"]
-    try:
-        return int(subprocess.run(query, capture_output=True, text=True, timeout=60, check=True).stdout, 0)
-    except (OSError, subprocess.SubprocessError, ValueError):
-        return 0
+    return VENDORS[gpu.vendor].gpus.percent_busy(gpu)
 
 
 def _cpu_load() -> int:
@@ -59,7 +43,13 @@ def _cpu_load() -> int:
 
 
 def _cpu_ticks() -> tuple[int, int]:
+    """The idle ticks, and all ticks, of the processors that we may use."""
     ours = {f"cpu{number}" for number in os.sched_getaffinity(0)}
-    lines = map(str.split, Path("/proc/stat").read_text().splitlines())
-    ticks = [[int(count) for count in counts[:8]] for name, *counts in lines if name in ours]
-    return sum(each[3] + each[4] for each in ticks), sum(map(sum, ticks))
+    idle = everything = 0
+    for name, *counts in map(str.split, Path("/proc/stat").read_text().splitlines()):
+        if name in ours:
+            # The fourth and fifth are idling and waiting for a disk; those past the eighth are counted twice.
+            ticks = [int(count) for count in counts[:8]]
+            idle += ticks[3] + ticks[4]
+            everything += sum(ticks)
+    return idle, everything

@@ -13,15 +13,15 @@ from workbench.execution.executor import Executor
 from workbench.execution.stages import OpenCell
 from workbench.gate import device
 from workbench.gate.changes import compare_cells
-from workbench.gate.outcome import Waiver, conclude
-from workbench.gate.reach import left_behind
+from workbench.gate.conclusion import Waiver, conclude
+from workbench.gate.left_behind import left_behind
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
 from workbench.matrix.sides import Pair
 from workbench.matrix.toolchains import architecture_problem
 from workbench.results.folder import RunFolder
-from workbench.results.gate import CaseChange, Outcome
-from workbench.runtimes.interface import Gpu
+from workbench.results.gate import CaseChange, GateOutcome
+from workbench.vendors.records import Gpu
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _launch(cell: OpenCell, gpus: Sequence[Gpu], names: Sequence[str]) -> Mappin
 
 def run_gate(
     stopwatch: Stopwatch, baseline: str, candidate: str, *, prebuilt: bool, waiver: Waiver, out: Path | None
-) -> Outcome:
+) -> GateOutcome:
     executor = stopwatch.executor
     pairs = executor.pairs(baseline, candidate, prebuilt)
     sides = _name_of(pairs, 0, baseline), _name_of(pairs, 1, candidate)
@@ -76,7 +76,7 @@ def run_gate(
     cells = [new for _, new in lost] or list({cell.id: cell for pair in pairs for cell in pair}.values())
     folder = executor.start(cells, out)
     # Without this, `report` would read an interrupted gate as a run whose cells passed.
-    outcome = Outcome(
+    outcome = GateOutcome(
         verdict="inconclusive",
         reasons=("It did not finish. Run the gate again.",),
         baseline=sides[0],

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from workbench.gate import shift
+from workbench.gate import intervals
 from workbench.results.gate import CaseChange, CaseVerdict
 
 Times = Mapping[str, Sequence[float]]
@@ -45,9 +45,11 @@ class Rule:
             if min(len(baseline[name]), len(candidate[name])) >= FEWEST_LAUNCHES
         }
         step = RESOLUTION * limit
-        found = {name: shift.interval(*sides, self.false_pass, step) for name, sides in logs.items()}
-        rises = {name: shift.chance_of_rise(*logs[name], step) for name in logs if found[name].low > 0}
-        falls = {name: shift.chance_of_rise(*logs[name][::-1], step) for name in logs if found[name].high < 0}
+        found = {name: intervals.interval(*sides, self.false_pass, step) for name, sides in logs.items()}
+        rises = {name: intervals.chance_of_rise(*logs[name], step) for name in logs if found[name].low > 0}
+        falls = {
+            name: intervals.chance_of_rise(*logs[name][::-1], step) for name in logs if found[name].high < 0
+        }
         level = self.false_alarm / max(len(logs) + len(settled), 1)
         rose = _discoveries(rises, level, sum(case.verdict == "slower" for case in settled))
         fell = _discoveries(falls, level, sum(case.verdict == "faster" for case in settled))
@@ -65,7 +67,7 @@ def _discoveries(chances: Mapping[str, float], level: float, earlier: int) -> se
     return {name for name, chance in chances.items() if chance <= bar}
 
 
-def _verdict(found: shift.Interval, limit: float, rose: bool, fell: bool) -> CaseVerdict:
+def _verdict(found: intervals.Interval, limit: float, rose: bool, fell: bool) -> CaseVerdict:
     if found.high < limit:
         return "faster" if fell and found.high < -HARMLESS * limit and found.low <= -limit else "same"
     return "slower" if rose and found.low > HARMLESS * limit else "undecided"
@@ -78,14 +80,14 @@ def _measured(name: str, baseline: Sequence[float], candidate: Sequence[float]) 
 
 
 def _with_interval(
-    change: CaseChange, found: shift.Interval, verdict: CaseVerdict, limit: float
+    change: CaseChange, found: intervals.Interval, verdict: CaseVerdict, limit: float
 ) -> CaseChange:
     ratio, low, high = np.exp(np.clip((found.estimate, found.low, found.high), -99, 99)).tolist()
     needed = _needed(found, limit, min(change.launches or [0])) if verdict == "undecided" else None
     return replace(change, verdict=verdict, ratio=ratio, interval=(low, high), launches_needed=needed)
 
 
-def _needed(found: shift.Interval, limit: float, launches: int) -> int:
+def _needed(found: intervals.Interval, limit: float, launches: int) -> int:
     """The interval narrows with the root of the launches; it has to clear one end of the grey zone."""
     room = max(limit - found.estimate, found.estimate - HARMLESS * limit)
     margin = (found.high - found.low) / 2

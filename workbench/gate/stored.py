@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.errors import Unavailable, UsageError
 from workbench.expect import Expectations, facts_of
 from workbench.gate.changes import Comparison, compare_cells, is_stopped
-from workbench.gate.outcome import Waiver, conclude
+from workbench.gate.conclusion import Waiver, conclude
 from workbench.gate.rule import Rule
 from workbench.globs import case_pattern, require_matches
 from workbench.matrix.features import COMPONENTS, RUN_FLAGS, TARGET_FLAGS, Facts
@@ -18,7 +18,7 @@ from workbench.matrix.schema import Expectation
 from workbench.matrix.toolchains import parse_name
 from workbench.results.benchmarks import read_benchmarks
 from workbench.results.folder import CellRecord, RunFolder, is_run
-from workbench.results.gate import CaseChange, Outcome
+from workbench.results.gate import CaseChange, GateOutcome
 from workbench.results.model import CaseResult, CellResult, status_of
 
 MAX_LAUNCHES = 2000
@@ -57,7 +57,7 @@ class Recording:
     record: CellRecord | None = None
 
 
-def compare_stored(baseline: Path, candidate: Path, terms: Terms) -> Outcome:
+def compare_stored(baseline: Path, candidate: Path, terms: Terms) -> GateOutcome:
     old, new = _read_side(baseline, terms.cases), _read_side(candidate, terms.cases)
     names = {case.name for recording in (*old, *new) for case in recording.cell.cases}
     require_matches(terms.cases, names, "Leave --cases out to see their names.")

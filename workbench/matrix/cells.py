@@ -10,13 +10,14 @@ from fnmatch import fnmatchcase
 
 from packaging.specifiers import SpecifierSet
 
-from workbench.catalog import VENDORS, Vendor
 from workbench.errors import Unavailable, UsageError
 from workbench.matrix.config import Config
 from workbench.matrix.defaults import default_device, default_rows
 from workbench.matrix.model import BUILT_IN_SUITES, Cell, Toolchain
 from workbench.matrix.schema import DeviceKind, Row, Support
 from workbench.matrix.toolchains import checked, parse_name
+from workbench.vendors import TOOLCHAIN_EXAMPLES, VENDORS
+from workbench.vendors.records import Vendor
 
 MAX_CELLS = 10_000
 
@@ -71,7 +72,7 @@ def resolve(config: Config, name: str) -> list[Cell]:
         return of_toolchain
     label, _, suite = name.partition("/")
     if not (spelled := parse_name(label)):
-        raise UsageError(f"{name!r} is not a toolchain. Write it like cuda-12.9, rocm-6.4 or oneapi-2025.3.")
+        raise UsageError(f"{name!r} is not a toolchain. Write it like {TOOLCHAIN_EXAMPLES}.")
     toolchain, arch = checked(spelled[0], config.catalog, spelled[1]), spelled[1]
     kin = [cell for cell in cells if cell.toolchain.vendor == toolchain.vendor and cell.device != "none"]
     models = [cell for cell in kin if cell.label == kin[0].label]
@@ -153,10 +154,14 @@ def check_suite(config: Config, suite: str, vendor: Vendor) -> None:
         raise UsageError(
             f"there is no suite `{suite}`. Use one of {', '.join(known)}, or add [suite.{suite}]."
         )
-    if suite == "cupy" and vendor == "oneapi":
-        raise UsageError("CuPy does not run on oneAPI; give the `cupy` suite a `cuda` or `rocm` row.")
+    if suite in BUILT_IN_SUITES and suite in VENDORS[vendor].lacks:
+        able = [f"`{name}`" for name, record in VENDORS.items() if suite not in record.lacks]
+        raise UsageError(
+            f"{BUILT_IN_SUITES[suite]} does not run on {VENDORS[vendor].title}; "
+            f"give the `{suite}` suite a {' or '.join(able)} row."
+        )
 
 
 def _check_device(device: DeviceKind, vendor: Vendor, suite: str) -> None:
-    if device == "cpu" and vendor != "oneapi" and suite in BUILT_IN_SUITES:
+    if device == "cpu" and not VENDORS[vendor].has_cpu_device and suite in BUILT_IN_SUITES:
         raise UsageError(f'{vendor} kernels cannot run on a CPU. Use the device "none" to compile only.')

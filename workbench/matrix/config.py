@@ -11,12 +11,13 @@ from pathlib import Path
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from workbench.catalog import VENDORS, Catalog, Release
+from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
 from workbench.matrix.features import check_expectation
 from workbench.matrix.model import BUILT_IN_SUITES
-from workbench.matrix.schema import ConfigFile, Support, Table
+from workbench.matrix.schema import ConfigFile, ConfigTable, Support
 from workbench.paths import IMAGES
+from workbench.vendors import VENDOR_PATTERN, VENDORS
 
 FILE_NAME = "workbench.toml"
 MAX_BYTES = 1 << 20
@@ -24,7 +25,7 @@ _CHOICES = {
     "device": "gpu, cpu or none",
     "cpu": "any or none",
     "network": "none or build",
-    "vendor": "cuda, rocm or oneapi",
+    "vendor": " or ".join(VENDORS),
 }
 
 
@@ -76,7 +77,7 @@ def parse_config(text: str, place: str) -> ConfigFile:
 def override_support(support: Support, overrides: Sequence[str]) -> Support:
     """Apply `--support` options such as `cuda>=12.0` and `cpu=none`."""
     for override in overrides:
-        match = re.fullmatch(r"\s*(?:(cuda|rocm|oneapi)\s*(?:=(?!=))?|(cpu)\s*=)\s*(\S.*?)\s*", override)
+        match = re.fullmatch(rf"\s*(?:({VENDOR_PATTERN})\s*(?:=(?!=))?|(cpu)\s*=)\s*(\S.*?)\s*", override)
         if not match or (match[2] and match[3] not in ("any", "none")):
             raise UsageError(f"--support {override!r}: write it like 'cuda>=12.0', 'rocm=none' or 'cpu=any'.")
         support = msgspec.structs.replace(support, **{match[1] or match[2]: match[3]})
@@ -113,14 +114,14 @@ def _check_additions(file: ConfigFile, place: str) -> None:
             raise UsageError(f"{place}: [suite.{name}] does nothing; give it `build`, `test` or `bench`.")
     for index, release in enumerate(file.release):
         versions = (release.version, *release.patches, release.driver or "0", release.ptx_driver or "0")
-        if wrong := [each for each in versions if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", each)]:
+        if wrong := [version for version in versions if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", version)]:
             raise UsageError(f'{place}: release[{index}]: {wrong[0]!r} is not a version like "13.3".')
 
 
 def _explain(problem: str) -> str:
     problem = problem.replace("`$.", "`").replace(" - at ", " at ")
     if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", problem, re.DOTALL):
-        tables: list[type[msgspec.Struct]] = [*Table.__subclasses__(), Release]
+        tables: list[type[msgspec.Struct]] = [*ConfigTable.__subclasses__(), Release]
         keys = {key for table in tables for key in table.__struct_fields__} - {unknown[1]}
         close = difflib.get_close_matches(unknown[1], keys, n=1)
         remedy = f"Did you mean `{close[0]}`?" if close else "docs/configuration.md lists the keys."

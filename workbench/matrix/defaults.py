@@ -1,32 +1,42 @@
 """The matrix that fits this machine, for projects with no config and for `init`."""
 
-from workbench.catalog import VENDORS, Catalog, Vendor
-from workbench.matrix.schema import DeviceKind, Row
-from workbench.runtimes.gpus import discover
-from workbench.runtimes.interface import Gpu
+import msgspec
 
-COMPILED_ONLY_CUDA = "12.9"
+from workbench.catalog import Catalog
+from workbench.matrix.schema import DeviceKind, Row
+from workbench.vendors import VENDORS
+from workbench.vendors.gpus import discover
+from workbench.vendors.records import Gpu, Vendor
 
 
 def default_rows(catalog: Catalog) -> list[Row]:
-    rows = [
-        Row(**{vendor: _recent(catalog, vendor, gpus[0])})  # type: ignore[arg-type]
-        for vendor in VENDORS
-        if (gpus := discover(vendor))
-    ]
-    return rows or [
-        Row(oneapi=_recent(catalog, "oneapi", None), device="cpu"),
-        Row(cuda=(COMPILED_ONLY_CUDA,), device="none"),
-    ]
+    """A row for each vendor whose GPU is here. With none, what runs on a CPU and what is worth compiling."""
+    rows = []
+    for vendor in VENDORS:
+        if gpus := discover(vendor):
+            rows.append(_row(vendor, _recent(catalog, vendor, gpus[0]), "gpu"))
+    if rows:
+        return rows
+    for vendor, record in VENDORS.items():
+        if record.has_cpu_device:
+            rows.append(_row(vendor, _recent(catalog, vendor, None), "cpu"))
+    for vendor, record in VENDORS.items():
+        if record.compile_only_release:
+            rows.append(_row(vendor, (record.compile_only_release,), "none"))
+    return rows
 
 
 def default_device(vendor: Vendor) -> DeviceKind:
-    return "cpu" if vendor == "oneapi" and not discover(vendor) else "gpu"
+    return "cpu" if VENDORS[vendor].has_cpu_device and not discover(vendor) else "gpu"
+
+
+def _row(vendor: Vendor, versions: tuple[str, ...], device: DeviceKind) -> Row:
+    return msgspec.convert({vendor: versions, "device": device}, Row)
 
 
 def _recent(catalog: Catalog, vendor: Vendor, gpu: Gpu | None) -> tuple[str, ...]:
     """The two newest releases that this GPU and its driver can run."""
-    releases = [each for each in catalog.releases(vendor) if each.recipe]
+    releases = [release for release in catalog.releases(vendor) if release.recipe]
     if gpu:
-        releases = [each for each in releases if gpu.obstacle(each) is None] or releases
-    return tuple(each.version for each in releases[-2:])
+        releases = [release for release in releases if release.obstacle(gpu) is None] or releases
+    return tuple(release.version for release in releases[-2:])

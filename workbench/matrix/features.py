@@ -13,14 +13,18 @@ from functools import cache
 
 from workbench.errors import UsageError
 from workbench.matrix.schema import Expectation
+from workbench.vendors import COMPILERS, VENDORS
 
+_MAKERS = [record.maker.lower() for record in VENDORS.values()]
 COMPONENTS = (
-    *("cuda", "rocm", "oneapi", "driver"),
-    *("nvcc", "gcc", "icpx", "hip", "cudart", "cusparse", "hipsparse", "mkl", "cupy"),
+    *VENDORS,
+    *("driver", "gcc", "cupy"),
+    *dict.fromkeys(compiler.component for compiler in COMPILERS),
+    *(library for record in VENDORS.values() for library in record.components),
 )
-TARGET_FLAGS = ("target-nvidia", "target-amd", "target-intel")
+TARGET_FLAGS = tuple(f"target-{maker}" for maker in _MAKERS)
 BUILD_FLAGS = ("true", "false", *TARGET_FLAGS)
-RUN_FLAGS = ("gpu", "gpu-nvidia", "gpu-amd", "gpu-intel", "cpu", "fp64", "fp16")
+RUN_FLAGS = ("gpu", *(f"gpu-{maker}" for maker in _MAKERS), "cpu", "fp64", "fp16")
 MAX_TOKENS = 400
 
 _COMPARISONS = {
@@ -33,12 +37,12 @@ _COMPARISONS = {
 }
 
 Truth = bool | None
-Numbers = tuple[int, ...]
+VersionNumbers = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Facts:
-    versions: Mapping[str, Numbers | None]
+    versions: Mapping[str, VersionNumbers | None]
     """A component that is left out is absent; one that maps to None is unknown."""
     flags: Mapping[str, Truth]
 
@@ -46,7 +50,7 @@ class Facts:
 Expression = Callable[[Facts], Truth]
 
 
-def numbers(version: str) -> Numbers | None:
+def numbers(version: str) -> VersionNumbers | None:
     """The leading dotted numbers of a version."""
     match = re.match(r"\d{1,18}(\.\d{1,18})*", version)
     return tuple(map(int, match[0].split("."))) if match else None
@@ -101,7 +105,7 @@ def _chain(
         parts.append(part(tokens))
 
     def evaluate(facts: Facts) -> Truth:
-        values = {each(facts) for each in parts}
+        values = {part(facts) for part in parts}
         if decisive in values:
             return decisive
         return None if None in values else not decisive

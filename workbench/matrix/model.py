@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from workbench.catalog import Release, Vendor
+from workbench.catalog import Release
 from workbench.matrix.schema import DeviceKind, Slurm
+from workbench.vendors import VENDORS
+from workbench.vendors.records import CompilerRecord, Vendor, VendorRecord
 
 SYSTEM = "system"
-BUILT_IN_SUITES = ("sparse", "cupy")
+BUILT_IN_SUITES = {"sparse": "The sparse suite", "cupy": "CuPy"}
+"""The names that a config may use without defining them, with their titles. They need the vendor's device."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,15 @@ class Toolchain:
     """The hipSPARSE release that runs on this CUDA toolkit."""
     image: str | None = None
     activate: str | None = None
+
+    @property
+    def record(self) -> VendorRecord:
+        return VENDORS[self.vendor]
+
+    @property
+    def compiler(self) -> CompilerRecord:
+        """The one that compiles its device code."""
+        return self.record.compilers[0]
 
     @property
     def name(self) -> str:

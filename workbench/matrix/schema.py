@@ -12,11 +12,11 @@ Variable = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
-class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class ConfigTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
-class Support(Table, frozen=True):
+class Support(ConfigTable, frozen=True):
     """A PEP 440 range or "none" for each platform. One that is not mentioned is unknown, not dropped."""
 
     cuda: str | None = None
@@ -25,7 +25,7 @@ class Support(Table, frozen=True):
     cpu: Literal["any", "none"] | None = None
 
 
-class Slurm(Table, frozen=True):
+class Slurm(ConfigTable, frozen=True):
     partition: str | None = None
     gres: str | None = None
     account: str | None = None
@@ -34,7 +34,7 @@ class Slurm(Table, frozen=True):
     minutes: Positive = 60
 
 
-class Row(Table, frozen=True):
+class Row(ConfigTable, frozen=True):
     name: Name | None = None
     cuda: tuple[Name, ...] = ()
     rocm: tuple[Name, ...] = ()
@@ -54,7 +54,7 @@ class Row(Table, frozen=True):
     slurm: Slurm = Slurm()
 
 
-class Expectation(Table, frozen=True, kw_only=True):
+class Expectation(ConfigTable, frozen=True, kw_only=True):
     cases: str | tuple[str, ...]
     reason: str
     cells: str = "*"
@@ -66,7 +66,7 @@ class Expectation(Table, frozen=True, kw_only=True):
     slower: str | None = None
 
 
-class UserSuite(Table, frozen=True):
+class UserSuite(ConfigTable, frozen=True):
     packages: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()
     build: str | None = None
@@ -77,7 +77,7 @@ class UserSuite(Table, frozen=True):
     network: Literal["none", "build"] = "none"
 
 
-class Sources(Table, frozen=True):
+class Sources(ConfigTable, frozen=True):
     """Where packages and images come from."""
 
     conda_mirror: str | None = None
@@ -92,7 +92,7 @@ class Sources(Table, frozen=True):
 Platform = Literal["cuda", "rocm", "oneapi", "cpu"]
 
 
-class Branches(Table, frozen=True):
+class Branches(ConfigTable, frozen=True):
     """Facts that the tree does not show."""
 
     preset: str | None = None
@@ -112,7 +112,7 @@ class Branches(Table, frozen=True):
     oldest_arch: Annotated[str, msgspec.Meta(pattern=r"\Asm_[0-9]{2,3}\Z")] | None = None
 
 
-class ConfigFile(Table, frozen=True):
+class ConfigFile(ConfigTable, frozen=True):
     support: Support = Support()
     matrix: tuple[Row, ...] = ()
     expect: tuple[Expectation, ...] = ()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from workbench.matrix.cells import choose, select
 from workbench.matrix.config import Config
-from workbench.matrix.economy import reduce_pairwise
 from workbench.matrix.model import Cell
+from workbench.matrix.pairwise import reduce_pairwise
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from workbench.matrix.defaults import default_device
 from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import DeviceKind
 from workbench.matrix.toolchains import architecture_problem, checked, parse_name
+from workbench.vendors import TOOLCHAIN_EXAMPLES
 
 Pair = tuple[Cell, Cell]
 """The baseline's cell, then the candidate's."""
@@ -101,9 +102,7 @@ def _listed(cells: Sequence[Cell], side: _Side, suite: str, as_spelled: bool) ->
 def _unlisted(config: Config, side: _Side, suite: str, other: Sequence[Cell], as_spelled: bool) -> list[Cell]:
     """The cells of the other side's row, or else of the vendor's first row, with this side's release."""
     if (spelled := side.toolchain) is None:
-        raise UsageError(
-            f"{side.label!r} is not a toolchain. Write it like cuda-12.9, rocm-6.4 or oneapi-2025.3."
-        )
+        raise UsageError(f"{side.label!r} is not a toolchain. Write it like {TOOLCHAIN_EXAMPLES}.")
     checked(spelled, config.catalog, side.arch)
     models = [cell for cell in other if cell.toolchain.vendor == spelled.vendor]
     models = models or _first_row(expand(config), spelled, suite)

@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from workbench.catalog import VENDORS
 from workbench.errors import UsageError
 from workbench.matrix.config import Config
 from workbench.matrix.defaults import default_rows
 from workbench.matrix.schema import ConfigFile, Row
+from workbench.vendors import VENDORS
 
 _SUPPORT = """\
 # What your project promises. `workbench branches` calls code dead on the word of these lines, so
@@ -42,6 +42,6 @@ def write_starter(path: Path) -> None:
 
 def _row(row: Row) -> str:
     releases = "".join(
-        f"{each} = {json.dumps(getattr(row, each))}\n" for each in VENDORS if getattr(row, each)
+        f"{vendor} = {json.dumps(getattr(row, vendor))}\n" for vendor in VENDORS if getattr(row, vendor)
     )
     return f'[[matrix]]\n{releases}device = "{row.device}"  # "gpu", "cpu", or "none" to compile only\n\n'

@@ -9,14 +9,17 @@ from packaging.version import Version
 from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
 from workbench.matrix.model import SYSTEM, Toolchain
+from workbench.vendors import VENDOR_PATTERN, VENDORS
 
+_ARCHITECTURES = "|".join(filter(None, (record.architecture_pattern for record in VENDORS.values())))
 _NAME = re.compile(
-    r"(?:hip-(?P<hip>[\d.]+)-)?(?P<vendor>cuda|rocm|oneapi)-(?P<version>[\d.]+|system)"
-    r"(?:-gcc(?P<gcc>\d+))?(?:-cusparse(?P<cusparse>[\d.]+))?(?:-(?P<arch>sm_\w+|gfx\w+))?"
+    rf"(?:hip-(?P<hip>[\d.]+)-)?(?P<vendor>{VENDOR_PATTERN})-(?P<version>[\d.]+|system)"
+    rf"(?:-gcc(?P<gcc>\d+))?(?:-cusparse(?P<cusparse>[\d.]+))?(?:-(?P<arch>{_ARCHITECTURES}))?"
 )
 _DOTTED = re.compile(r"\d{1,9}(\.\d{1,9})*")
 _OLDEST_GCC = 9  # The runners are C++17.
-_HIP_ON_CUDA = "5.7"
+_HIP_RELEASE = "5.7"
+"""The one hipSPARSE whose cuSPARSE back end the recipes can build."""
 
 
 def parse_name(name: str) -> tuple[Toolchain, str | None] | None:
@@ -30,42 +33,66 @@ def parse_name(name: str) -> tuple[Toolchain, str | None] | None:
 
 def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> Toolchain:
     """`toolchain` with its release from the catalog. Raises `UsageError` with the nearest valid choice."""
-    if toolchain.image and (toolchain.activate or toolchain.version == SYSTEM):
-        raise UsageError(
-            "`image` names a release in a container; it goes with neither `activate` nor `system`."
-        )
-    if toolchain.vendor != "cuda" and (toolchain.cusparse or toolchain.hip):
-        raise UsageError(f"`cusparse` and `hip` go with `cuda`, not `{toolchain.vendor}`; split the row.")
-    if (toolchain.on_host or toolchain.image) and (toolchain.gcc or toolchain.cusparse or toolchain.hip):
-        raise UsageError(
-            f"{toolchain.name} comes ready-made; remove `gcc`, `cusparse` and `hip` from its row."
-        )
-    if arch and not re.fullmatch({"cuda": r"sm_\d+[af]?", "rocm": r"gfx\w+"}.get(toolchain.vendor, ""), arch):
-        raise UsageError(
-            f"{toolchain.name} takes no architecture `{arch}`. Write `sm_90` for CUDA, `gfx90a` for ROCm, "
-            "and none for oneAPI, which compiles for the device at run time."
-        )
+    _check_keys(toolchain)
+    if arch:
+        _check_architecture_spelling(toolchain, arch)
     if toolchain.version == SYSTEM:
         return toolchain
     releases = catalog.releases(toolchain.vendor)
+    is_provided = bool(toolchain.image or toolchain.activate)
+    usable = [release for release in releases if is_provided or release.recipe or release.image]
     release = catalog.find(toolchain.vendor, toolchain.version)
-    usable = [each for each in releases if each.recipe or each.image or toolchain.image or toolchain.activate]
-    if release not in usable or release is None:
+    if release is None or release not in usable:
         raise UsageError(_no_such_release(toolchain, releases, usable))
     toolchain = replace(toolchain, release=release)
     if toolchain.gcc:
         _check_gcc(toolchain.gcc, release, usable)
     if toolchain.cusparse:
         _check_cusparse(toolchain.cusparse, release, releases)
-    if toolchain.hip and (toolchain.hip != _HIP_ON_CUDA or Version(release.version).major != 12):
-        raise UsageError(
-            f"{toolchain.name} does not build. The nearest that does is hip-{_HIP_ON_CUDA}-cuda-12.4."
-        )
+    if toolchain.hip:
+        _check_hip(toolchain, release)
     if problem := architecture_problem(toolchain, arch, catalog):
         raise UsageError(problem)
-    if not (release.recipe or toolchain.image or toolchain.activate):
-        return checked(replace(toolchain, image=release.image), catalog, arch)
+    if not (release.recipe or is_provided):
+        # With no recipe, it comes as the vendor's image, to which no axis applies.
+        toolchain = replace(toolchain, image=release.image)
+        _check_keys(toolchain)
     return toolchain
+
+
+def _check_keys(toolchain: Toolchain) -> None:
+    """Some keys of a row rule other other out."""
+    if toolchain.image and (toolchain.activate or toolchain.version == SYSTEM):
+        raise UsageError(
+            "`image` names a release in a container; it goes with neither `activate` nor `system`."
+        )
+    for axis in ("cusparse", "hip", "gcc"):
+        if not getattr(toolchain, axis):
+            continue
+        if axis not in toolchain.record.axes:
+            owners = " or ".join(f"`{name}`" for name, record in VENDORS.items() if axis in record.axes)
+            raise UsageError(f"`{axis}` goes with {owners} only, not `{toolchain.vendor}`; split the row.")
+        if toolchain.on_host or toolchain.image:
+            raise UsageError(
+                f"{toolchain.name} comes ready-made; remove `gcc`, `cusparse` and `hip` from its row."
+            )
+
+
+def _check_architecture_spelling(toolchain: Toolchain, arch: str) -> None:
+    record = toolchain.record
+    if record.architecture_pattern is None:
+        remedy = f"{record.title} compiles for the device at run time, so give it none."
+    elif not re.fullmatch(record.architecture_pattern, arch):
+        remedy = f"Write it like `{record.architecture_example}`."
+    else:
+        return
+    raise UsageError(f"{toolchain.name} takes no architecture `{arch}`. {remedy}")
+
+
+def _check_hip(toolchain: Toolchain, release: Release) -> None:
+    if toolchain.hip != _HIP_RELEASE or Version(release.version).major != 12:
+        nearest = Toolchain(toolchain.vendor, "12.4", hip=_HIP_RELEASE)
+        raise UsageError(f"{toolchain.name} does not build. The nearest that does is {nearest.name}.")
 
 
 def architecture_problem(toolchain: Toolchain, arch: str | None, catalog: Catalog) -> str | None:
@@ -73,7 +100,7 @@ def architecture_problem(toolchain: Toolchain, arch: str | None, catalog: Catalo
     release = toolchain.release
     if not (arch and release and release.architectures):
         return None
-    plain = arch.rstrip("af") if release.vendor == "cuda" else arch
+    plain = toolchain.record.base_architecture(arch)
     if plain in release.architectures:
         return None
     remedy = f"Its nearest architecture is {_nearest(plain, release.architectures)}"
@@ -85,10 +112,10 @@ def architecture_problem(toolchain: Toolchain, arch: str | None, catalog: Catalo
 
 def _no_such_release(toolchain: Toolchain, releases: Sequence[Release], usable: Sequence[Release]) -> str:
     named = f"{toolchain.vendor} {toolchain.version}"
-    nearest = _nearest(toolchain.version, (each.version for each in usable))
-    if any(each.version == toolchain.version for each in releases):
+    nearest = _nearest(toolchain.version, (other.version for other in usable))
+    if any(other.version == toolchain.version for other in releases):
         return f"{named} has no packages to install. Use {nearest}, or give the row an `image` or `activate`."
-    if owner := next((each for each in releases if toolchain.version in each.patches), None):
+    if owner := next((other for other in releases if toolchain.version in other.patches), None):
         return f"{named} is a patch release. Write {owner.version}; workbench.lock pins the patch."
     if _DOTTED.fullmatch(toolchain.version) and Version(toolchain.version) > Version(releases[-1].version):
         return f"{named} is newer than the catalog. Use {nearest}, or describe it in a [[release]] table."
@@ -96,33 +123,35 @@ def _no_such_release(toolchain: Toolchain, releases: Sequence[Release], usable: 
 
 
 def _check_gcc(gcc: str, release: Release, others: Sequence[Release]) -> None:
-    if release.vendor != "cuda":
-        raise UsageError(
-            f"{release.vendor} brings its own compiler; `gcc` goes with `cuda` only. Split the row."
-        )
     if not gcc.isdecimal() or int(gcc) < _OLDEST_GCC:
         raise UsageError(f'gcc {gcc}: write a major release, "{_OLDEST_GCC}" or later.')
     if release.newest_gcc and int(gcc) > release.newest_gcc:
-        able = [each.version for each in others if (each.newest_gcc or 0) >= int(gcc)]
-        other = f", or cuda {able[0]}" if able else ""
+        able = [other.version for other in others if (other.newest_gcc or 0) >= int(gcc)]
+        other = f", or {release.vendor} {able[0]}" if able else ""
         raise UsageError(
-            f"gcc {gcc} is too new for cuda {release.version}. Use gcc {release.newest_gcc}{other}."
+            f"gcc {gcc} is too new for {release.vendor} {release.version}. "
+            f"Use gcc {release.newest_gcc}{other}."
         )
 
 
 def _check_cusparse(wanted: str, release: Release, releases: Sequence[Release]) -> None:
-    major = Version(release.version).major
-    shipped = [
-        libraries["cusparse"]
-        for each in releases
-        if Version(each.version).major == major
-        for libraries in each.patches.values()
-        if "cusparse" in libraries
-    ]
-    if shipped and not any(f"{each}.".startswith(f"{wanted}.") for each in shipped):
+    shipped = cusparse_releases(release, releases)
+    if shipped and not any(f"{version}.".startswith(f"{wanted}.") for version in shipped):
+        family = f"{VENDORS[release.vendor].title} {Version(release.version).major}"
         raise UsageError(
-            f"no CUDA {major} release has cuSPARSE {wanted}. The nearest is {_nearest(wanted, shipped)}."
+            f"no {family} release has cuSPARSE {wanted}. The nearest is {_nearest(wanted, shipped)}."
         )
+
+
+def cusparse_releases(release: Release, releases: Sequence[Release]) -> list[str]:
+    """Those that shipped with any toolkit of the same major release, oldest first."""
+    shipped = set()
+    for other in releases:
+        if Version(other.version).major == Version(release.version).major:
+            shipped |= {
+                libraries["cusparse"] for libraries in other.patches.values() if "cusparse" in libraries
+            }
+    return sorted(shipped, key=Version)
 
 
 def _nearest(wanted: str, choices: Iterable[str]) -> str:

@@ -25,7 +25,8 @@ def ci_matrix(cells: Sequence[Cell], format: Literal["github", "gitlab"]) -> str
 
 def runner_tags(cell: Cell) -> list[str]:
     """The vendor, for a cell that needs its GPU, and the row's tags."""
-    return list(dict.fromkeys([cell.toolchain.vendor] * (cell.device == "gpu") + list(cell.tags)))
+    vendor = [cell.toolchain.vendor] if cell.device == "gpu" else []
+    return list(dict.fromkeys([*vendor, *cell.tags]))
 
 
 def _github(cells: Sequence[Cell]) -> str:

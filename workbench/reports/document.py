@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from workbench.words import counted as counted  # TEMPORARY
-
 Tone = Literal["plain", "good", "bad", "warning", "muted"]
 # Control characters move a terminal's cursor and are illegal in XML; direction overrides disguise a name.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

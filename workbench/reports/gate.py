@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from workbench.reports.document import Block, Code, Heading, Table, Text, Tone, counted
+from workbench.reports.document import Block, Code, Heading, Table, Text, Tone
 from workbench.reports.grid import figure
 from workbench.results.bisection import Bisection
-from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict, Outcome
+from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict, GateOutcome
 from workbench.results.sources import TestedSources
+from workbench.words import counted
 
 MOST_ROWS = 20
 _TONES: dict[str, Tone] = {
@@ -21,7 +22,7 @@ _FAILING, _UNSUPPORTED = "failing on both sides", "unsupported"
 _ANALYSIS_FACTOR, _ANALYSIS_SECONDS = 2, 0.001
 
 
-def describe_outcome(outcome: Outcome) -> Iterator[Block]:
+def describe_outcome(outcome: GateOutcome) -> Iterator[Block]:
     device = f" on {outcome.device}" if outcome.device else ""
     yield Text(
         f"{outcome.verdict.upper()}: {outcome.baseline} → {outcome.candidate}{device}",
@@ -42,7 +43,7 @@ def describe_scope(sources: TestedSources | None, selection: Sequence[str]) -> I
         yield Text(f"Sources: {commit}{digests}.", "muted")
 
 
-def describe_evidence(outcome: Outcome) -> Iterator[Block]:
+def describe_evidence(outcome: GateOutcome) -> Iterator[Block]:
     """Everything below the verdict. Each format draws these same blocks."""
     # What stopped a whole suite is among the reasons already.
     cases = [case for case in outcome.cases if not case.name.endswith(WHOLE_SUITE)]
@@ -59,7 +60,8 @@ def describe_evidence(outcome: Outcome) -> Iterator[Block]:
         yield Heading(f"New compiler warnings and deprecations: {len(outcome.new_warnings)}")
         yield Code("\n".join(outcome.new_warnings[:MOST_ROWS]))
     differences = [
-        (each.component, each.baseline or "–", each.candidate or "–") for each in outcome.differences
+        (difference.component, difference.baseline or "–", difference.candidate or "–")
+        for difference in outcome.differences
     ]
     yield from _table("What differs", ("component", "baseline", "candidate"), differences)
     if outcome.left_behind:

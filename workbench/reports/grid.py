@@ -46,7 +46,7 @@ class Grid:
 
     def throughputs(self) -> dict[str, Throughput]:
         found = {name: _throughput(cases) for name, cases in self.operations.items()}
-        return {name: each for name, each in found.items() if each}
+        return {name: other for name, other in found.items() if other}
 
 
 def grids(run: Run) -> list[Grid]:
@@ -66,7 +66,7 @@ def tally(cases: Iterable[CaseResult]) -> Text:
     if not counts:
         return Text("-", "muted")
     status = next(status for status in TONES if status in counts)
-    judged = sum(count for each, count in counts.items() if each not in EXCUSED)
+    judged = sum(count for other, count in counts.items() if other not in EXCUSED)
     share = f"/{judged}" if status not in EXCUSED and counts[status] < judged else ""
     return Text(f"{counts[status]}{share} {status}", TONES[status])
 
@@ -80,7 +80,7 @@ def figure(value: float, metric: Metric) -> str:
     if metric != "seconds":
         return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
     scales = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"))
-    scale, unit = next((each for each in scales if value >= each[0]), (1e-9, "ns"))
+    scale, unit = next((scale for scale in scales if value >= scale[0]), (1e-9, "ns"))
     return f"{value / scale:.4g} {unit}"
 
 

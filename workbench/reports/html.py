@@ -16,8 +16,9 @@ from workbench.reports.gate import describe_evidence
 from workbench.reports.grid import TONES, UNITS, Grid, Throughput, figure, grids, label, tally
 from workbench.reports.problems import Problem, log_tail, problems
 from workbench.reports.summary import places, scope, status_text, verdicts
-from workbench.results.gate import CaseChange, Outcome
+from workbench.results.gate import CaseChange, GateOutcome
 from workbench.results.model import CaseResult, CellResult, Run
+from workbench.vendors import VENDOR_PATTERN
 
 LOG_BYTES = (1 << 10, 64 << 10)
 """The least and the most that is shown of one log."""
@@ -70,14 +71,15 @@ def to_html(run: Run) -> str:
 def _bars(grid: Grid) -> tuple[list[tuple[str, str]], list[tuple[CellResult, list[Bar | None]]]]:
     """The columns with their units, and a row for each timed cell, oldest release first."""
     columns = grid.throughputs()
-    timed = [cell for cell in grid.cells if any(cell.id in each.values for each in columns.values())]
+    timed = [cell for cell in grid.cells if any(cell.id in column.values for column in columns.values())]
     timed.sort(key=lambda cell: [part.zfill(9) for part in re.split(r"(\d+)", cell.id)])
     rows = [
-        (cell, [_bar(each, cell, before) for each in columns.values()])
+        (cell, [_bar(column, cell, before) for column in columns.values()])
         for cell, before in zip(timed, _predecessors(timed), strict=True)
     ]
     units = [
-        UNITS[each.metric] + ("" if each.comparable else ", different cases") for each in columns.values()
+        UNITS[column.metric] + ("" if column.comparable else ", different cases")
+        for column in columns.values()
     ]
     return list(zip(columns, units, strict=True)), rows
 
@@ -85,7 +87,7 @@ def _bars(grid: Grid) -> tuple[list[tuple[str, str]], list[tuple[CellResult, lis
 def _predecessors(cells: Sequence[CellResult]) -> Iterator[str | None]:
     latest: dict[tuple[str, str | None], str] = {}
     for cell in cells:
-        series = re.sub(r"(cuda|rocm|oneapi)-[\d.]+", r"\1", cell.id), cell.device
+        series = re.sub(rf"({VENDOR_PATTERN})-[\d.]+", r"\1", cell.id), cell.device
         yield latest.get(series)
         latest[series] = cell.id
 
@@ -106,8 +108,10 @@ class _Axis:
     reach: float
 
     @classmethod
-    def fitting(cls, gate: Outcome) -> "_Axis":
-        ratios = [each for case in gate.cases for each in case.interval or [case.ratio] if each and each > 0]
+    def fitting(cls, gate: GateOutcome) -> "_Axis":
+        ratios = [
+            value for case in gate.cases for value in case.interval or [case.ratio] if value and value > 0
+        ]
         widest = max((max(ratio, 1 / ratio) for ratio in ratios), default=1.0)
         return cls(min(max(widest * 1.15, 1 + 5 * gate.tolerance), 4.0))
 
@@ -144,8 +148,8 @@ def _data(run: Run, suites: Sequence[Grid]) -> dict[str, object]:
     ]
     failures = [
         [
-            texts[each]
-            for each in (
+            texts[text]
+            for text in (
                 problem.cell.id,
                 problem.case.name if problem.case else None,
                 operations[problem.case.name] if problem.case else None,
@@ -168,7 +172,7 @@ def _data(run: Run, suites: Sequence[Grid]) -> dict[str, object]:
 def _case(case: CaseResult, operation: str, texts: _Texts) -> list[float]:
     words = [texts[case.name], texts[operation], texts[case.status], texts[case.cause or case.call]]
     figures = (case.seconds, case.gflops, case.gbps, case.bandwidth_share) if case.seconds else ()
-    return [*words, *(float(f"{each:.4g}") if each else 0 for each in figures)]
+    return [*words, *(float(f"{value:.4g}") if value else 0 for value in figures)]
 
 
 def _logs(found: Sequence[Problem]) -> list[tuple[str | None, str | None]]:

@@ -21,7 +21,7 @@ class Call(msgspec.Struct, frozen=True):
     """How many cases had each status."""
 
 
-class Operation(msgspec.Struct, frozen=True):
+class OperationParity(msgspec.Struct, frozen=True):
     operation: str
     type: str
     calls: list[Call]
@@ -30,7 +30,7 @@ class Operation(msgspec.Struct, frozen=True):
 class Parity(msgspec.Struct, frozen=True):
     schema: int
     cells: list[str]
-    operations: list[Operation]
+    operations: list[OperationParity]
 
 
 def parity(run: Run) -> Parity:
@@ -45,7 +45,7 @@ def parity(run: Run) -> Parity:
             row = case.name.partition("/")[0], found[1] if found else "-"
             counts[row][cell.id, case.call][case.status] += 1
     operations = [
-        Operation(*row, [Call(cell, call, dict(statuses)) for (cell, call), statuses in calls.items()])
+        OperationParity(*row, [Call(cell, call, dict(statuses)) for (cell, call), statuses in calls.items()])
         for row, calls in sorted(counts.items())
     ]
     return Parity(SCHEMA, [cell.id for cell in cells], operations)
@@ -55,9 +55,9 @@ def parity_document(view: Parity) -> list[Block]:
     if not view.operations:
         return [Text("No cell of the sparse suites has a case to compare.", "warning")]
     rows: list[list[str | Text]] = []
-    for each in view.operations:
-        entries = [_entry([call for call in each.calls if call.cell == cell]) for cell in view.cells]
-        rows.append([each.operation, each.type, *entries])
+    for operation in view.operations:
+        entries = [_entry([call for call in operation.calls if call.cell == cell]) for cell in view.cells]
+        rows.append([operation.operation, operation.type, *entries])
     return [Heading("Parity"), Table(["operation", "type", *view.cells], rows, keys=2)]
 
 

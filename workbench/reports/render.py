@@ -1,17 +1,15 @@
 """Write a run in any format."""
 
 import sys
-from typing import Literal
 
 from workbench.reports import data
+from workbench.reports.formats import RunFormat
 from workbench.reports.output import add_to_step_summary, write_document
 from workbench.reports.summary import summarize
 from workbench.results.model import Run
 
-Format = Literal["table", "markdown", "json", "junit", "csv", "html"]
 
-
-def render(run: Run, format: Format) -> str:
+def render(run: Run, format: RunFormat) -> str:
     match format:
         case "table" | "markdown":
             return write_document(summarize(run, verdict_first=format == "markdown"), format)
@@ -27,7 +25,7 @@ def render(run: Run, format: Format) -> str:
             return to_html(run)
 
 
-def publish(run: Run, format: Format) -> None:
+def publish(run: Run, format: RunFormat) -> None:
     """Print the report, and add it to the step summary when there is one."""
     sys.stdout.write(render(run, format))
     if not sys.stdout.isatty():

@@ -6,11 +6,23 @@ from itertools import zip_longest
 from pathlib import Path
 
 from workbench.errors import Exit, worst
-from workbench.reports.document import Block, Code, Heading, Table, Text, Tone, counted
+from workbench.reports.document import Block, Code, Heading, Table, Text, Tone
 from workbench.reports.gate import describe_evidence, describe_scope
-from workbench.reports.grid import EXCUSED, TONES, UNITS, Grid, breakdown, figure, grids, label, tally
+from workbench.reports.grid import (
+    EXCUSED,
+    TONES,
+    UNITS,
+    Grid,
+    Throughput,
+    breakdown,
+    figure,
+    grids,
+    label,
+    tally,
+)
 from workbench.reports.problems import Problem, problems
 from workbench.results.model import CellResult, Run
+from workbench.words import counted
 
 MOST_PROBLEMS = 20
 _CAUSE_LINES = 12
@@ -80,7 +92,11 @@ def status_text(cell: CellResult) -> Text:
 
 def _outcomes(grid: Grid) -> Iterator[Block]:
     rows: list[list[str | Text]] = [
-        [label(cell), status_text(cell), *(tally(each.get(cell.id, ())) for each in grid.operations.values())]
+        [
+            label(cell),
+            status_text(cell),
+            *(tally(cases.get(cell.id, ())) for cases in grid.operations.values()),
+        ]
         for cell in grid.cells
     ]
     yield Heading(f"{grid.suite}: results")
@@ -91,23 +107,20 @@ def _throughput(grid: Grid) -> Iterator[Block]:
     columns = grid.throughputs()
     if not columns:
         return
-    rows = [
-        [
-            label(cell),
-            *(
-                figure(each.values[cell.id], each.metric) + ("" if each.comparable else "*")
-                if cell.id in each.values
-                else "-"
-                for each in columns.values()
-            ),
-        ]
-        for cell in grid.cells
-        if any(cell.id in each.values for each in columns.values())
-    ]
+    rows = []
+    for cell in grid.cells:
+        if any(cell.id in column.values for column in columns.values()):
+            rows.append([label(cell), *(_mean_of(cell, column) for column in columns.values())])
     yield Heading(f"{grid.suite}: throughput (geometric mean over the timed cases that all rows passed)")
-    yield Table(["toolchain", *(f"{name}\n{UNITS[each.metric]}" for name, each in columns.items())], rows)
-    if not all(each.comparable for each in columns.values()):
+    yield Table(["toolchain", *(f"{name}\n{UNITS[column.metric]}" for name, column in columns.items())], rows)
+    if not all(column.comparable for column in columns.values()):
         yield Text("* The rows share no timed case, so each mean is over its own cases.", "muted")
+
+
+def _mean_of(cell: CellResult, column: Throughput) -> str:
+    if cell.id not in column.values:
+        return "-"
+    return figure(column.values[cell.id], column.metric) + ("" if column.comparable else "*")
 
 
 def places(cells: Sequence[CellResult]) -> Table:
@@ -116,8 +129,10 @@ def places(cells: Sequence[CellResult]) -> Table:
 
 def _place(cell: CellResult) -> list[str]:
     device = cell.device or ("none: compiled, not run" if cell.status == "built" else "-")
-    excused = breakdown(case.status for case in cell.cases if case.status in EXCUSED)
-    notes = [excused] * bool(excused) + [f"{name} {version}" for name, version in cell.versions.items()]
+    notes = []
+    if excused := breakdown(case.status for case in cell.cases if case.status in EXCUSED):
+        notes.append(excused)
+    notes += [f"{name} {version}" for name, version in cell.versions.items()]
     if cell.copy_gbps:
         notes.append(f"copy {figure(cell.copy_gbps, 'gbps')} GB/s")
     if shares := [case.bandwidth_share for case in cell.cases if case.bandwidth_share]:

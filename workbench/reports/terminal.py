@@ -70,7 +70,7 @@ def _shrunk(widths: Sequence[int], words: Sequence[int], keys: int, width: int) 
 def _split(widths: Sequence[int], keys: int, width: int) -> Iterator[list[int]]:
     chosen = list(range(keys))
     for index in range(keys, len(widths)):
-        if len(chosen) > keys and _span([widths[each] for each in (*chosen, index)]) > width:
+        if len(chosen) > keys and _span([widths[column] for column in (*chosen, index)]) > width:
             yield chosen
             chosen = list(range(keys))
         chosen.append(index)

@@ -78,7 +78,7 @@ class Launch:
             seconds = [float(time) * unit for time in times]
         except (TypeError, ValueError, OverflowError):
             seconds = []
-        if seconds and all(0 < each < math.inf for each in seconds):
+        if seconds and all(0 < time < math.inf for time in seconds):
             self.samples.setdefault(name, []).extend(seconds)
         else:
             self.unreadable[name] = "its time is not a positive number"

@@ -140,7 +140,7 @@ class RunFolder:
         with (self._cell(cell_id) / "cases.jsonl").open("ab") as file:
             file.write(msgspec.json.encode(replace(case, log=self.relative(case.log))) + b"\n")
 
-    def write_gate(self, outcome: gate.Outcome) -> None:
+    def write_gate(self, outcome: gate.GateOutcome) -> None:
         write_json(self.path / gate.FILE_NAME, outcome)
         self.conclude()
 

@@ -35,13 +35,13 @@ class CaseChange(msgspec.Struct, frozen=True, kw_only=True):
     """The reason why this case does not block."""
 
 
-class Difference(msgspec.Struct, frozen=True):
+class ComponentDifference(msgspec.Struct, frozen=True):
     component: str
     baseline: str | None
     candidate: str | None
 
 
-class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+class GateOutcome(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = 1
     verdict: Verdict
     reasons: tuple[str, ...] = ()
@@ -54,7 +54,7 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
     sources: TestedSources | None = None
     selection: tuple[str, ...] = ()
     """The options that narrowed it, such as `--cases 'spmv/*'`."""
-    differences: tuple[Difference, ...] = ()
+    differences: tuple[ComponentDifference, ...] = ()
     new_warnings: tuple[str, ...] = ()
     left_behind: tuple[str, ...] = ()
     folder: str | None = None
@@ -65,13 +65,13 @@ class Outcome(msgspec.Struct, frozen=True, kw_only=True):
         return EXIT_CODES[self.verdict]
 
 
-def read_outcome(folder: Path) -> Outcome | None:
+def read_outcome(folder: Path) -> GateOutcome | None:
     """None if the run was not a gate."""
     path = folder / FILE_NAME
     if not path.is_file():
         return None
     try:
-        outcome = msgspec.json.decode(path.read_bytes(), type=Outcome)
+        outcome = msgspec.json.decode(path.read_bytes(), type=GateOutcome)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"{path} is damaged ({error}). Run the gate again.") from error
     return msgspec.structs.replace(outcome, folder=str(folder))  # It may have been moved since.

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from workbench.errors import Exit, worst
-from workbench.results.gate import EXIT_CODES, Outcome, Verdict
+from workbench.results.gate import EXIT_CODES, GateOutcome, Verdict
 from workbench.results.sources import TestedSources
 
 SCHEMA = 1
@@ -78,7 +78,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = SCHEMA
     verdict: Verdict | None = None
     """The same as the exit code. `concluded` fills it in."""
-    gates: tuple[Outcome, ...] = ()
+    gates: tuple[GateOutcome, ...] = ()
     """For folders that `gate` wrote. Their verdicts take the place of their cells'."""
     objections: tuple[Objection, ...] = ()
     sources: TestedSources | None = None

@@ -2,18 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from workbench.catalog import VENDORS, Vendor
 from workbench.errors import Unavailable
-from workbench.matrix.model import BUILT_IN_SUITES, Cell
-from workbench.runtimes.gpus import discover
+from workbench.matrix.model import Cell
 from workbench.runtimes.host import host_toolchain
-from workbench.runtimes.interface import Gpu, Needs
+from workbench.runtimes.interface import Needs
 from workbench.runtimes.select import Runtimes
+from workbench.vendors import VENDORS
+from workbench.vendors.gpus import discover, passthrough
+from workbench.vendors.records import Gpu, Vendor
 
 _ENOUGH_BYTES, _AMPLE_BYTES = 5e9, 20e9
 
@@ -27,8 +28,10 @@ class HostCheck:
     remedy: str = ""
 
 
-def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
-    yield from _engine(runtimes, cells)
+def examine(
+    runtimes: Runtimes, cells: Sequence[Cell], is_isolated: Callable[[Cell], bool]
+) -> Iterator[HostCheck]:
+    yield from _engine(runtimes, cells, is_isolated)
     yield _disk("cache", runtimes.store.cache.root)
     for vendor in VENDORS:
         yield from _gpus(vendor, [cell for cell in cells if cell.toolchain.vendor == vendor], runtimes)
@@ -41,12 +44,14 @@ def examine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
             yield _problem(toolchain.name, error)
 
 
-def _engine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
+def _engine(
+    runtimes: Runtimes, cells: Sequence[Cell], is_isolated: Callable[[Cell], bool]
+) -> Iterator[HostCheck]:
     try:
         engine = runtimes.docker().engine
     except Unavailable as error:
         found = _problem("engine", error)
-        stuck = [cell for cell in cells if _needs_engine(runtimes, cell)]
+        stuck = [cell for cell in cells if _needs_engine(runtimes, cell, is_isolated(cell))]
         if stuck:
             detail = f"{found.detail}, and {_some(stuck)} needs one"
             yield HostCheck("engine", "problem", detail, found.remedy)
@@ -58,9 +63,9 @@ def _engine(runtimes: Runtimes, cells: Sequence[Cell]) -> Iterator[HostCheck]:
         yield _disk("images", engine.data_folder)
 
 
-def _needs_engine(runtimes: Runtimes, cell: Cell) -> bool:
+def _needs_engine(runtimes: Runtimes, cell: Cell, isolated: bool) -> bool:
     try:
-        runtimes.choose(cell.toolchain, isolated=cell.suite not in BUILT_IN_SUITES)
+        runtimes.choose(cell.toolchain, isolated)
     except Unavailable:
         return not cell.toolchain.on_host
     return False
@@ -104,8 +109,6 @@ def _passthrough(gpus: Sequence[Gpu], runtimes: Runtimes) -> Iterator[HostCheck]
         engine = runtimes.docker().engine
     except Unavailable:
         return
-    from workbench.runtimes.containers.passthrough import passthrough
-
     name = f"{gpus[0].vendor} passthrough"
     try:
         requested = passthrough(gpus, engine.info).requests
@@ -119,7 +122,7 @@ def _drivers(gpus: Sequence[Gpu], cells: Sequence[Cell]) -> Iterator[HostCheck]:
     for name, release in releases.items():
         if not release:
             continue
-        obstacles = [gpu.obstacle(release) for gpu in gpus]
+        obstacles = [release.obstacle(gpu) for gpu in gpus]
         if all(obstacles):
             remedy = "Upgrade the driver, or run it on another host."
             yield HostCheck(name, "problem", str(obstacles[0]), remedy)

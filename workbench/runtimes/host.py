@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from workbench.cache import Cache
-from workbench.catalog import Vendor
 from workbench.errors import Unavailable
 from workbench.hashing import digest
 from workbench.matrix.model import Toolchain
@@ -19,17 +18,14 @@ from workbench.runtimes.interface import Needs
 from workbench.runtimes.redaction import redact
 from workbench.runtimes.variables import PRIVATE_FOLDERS, host_variables, with_additions
 
-TOOLKITS: dict[Vendor, tuple[str, str, str]] = {
-    "cuda": ("nvcc", "CUDA_HOME", "/usr/local/cuda"),
-    "rocm": ("hipcc", "ROCM_PATH", "/opt/rocm"),
-    "oneapi": ("icpx", "CMPLR_ROOT", "/opt/intel/oneapi/compiler/latest"),
-}
-"""The compiler, the variable that names the toolkit's folder, and that folder's usual place."""
-
 
 def host_toolchain(toolchain: Toolchain, needs: Needs, cache: Cache) -> tuple[dict[str, str], str]:
     """Its variables, and a digest that changes when it does."""
-    name, home, usual = TOOLKITS[toolchain.vendor]
+    name, home, usual = (
+        toolchain.compiler.program,
+        toolchain.record.home_variables[0],
+        toolchain.record.usual_home,
+    )
     if toolchain.activate:
         variables = activated_variables(toolchain.activate)
         # Falling back to the usual place would test a toolkit that nobody asked for.

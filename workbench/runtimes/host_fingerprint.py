@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from workbench.hashing import digest
+from workbench.vendors import COMPILERS, VENDORS
 
 _BOOKKEEPING = re.compile(
     r"_ModuleTable\w*|__LMOD_\w+|__MODULES_\w+|\w+_modshare|_LMFILES_|LMOD_SETTARG_\w+"
@@ -30,9 +31,12 @@ _HOST_TOOLS = (
     "ninja",
     "make",
 )
-_COMPILER_VARIABLES = ("CC", "CXX", "FC", "CUDACXX", "CUDAHOSTCXX", "NVCC_CCBIN", "HIPCXX")
+_COMPILER_VARIABLES = ("CC", "CXX", "FC", *(name for compiler in COMPILERS for name in compiler.variables))
+_FLAG_VARIABLES = [name for compiler in COMPILERS for name in compiler.flag_variables]
 _BEHIND_A_COMPILER = ("libexec/gcc", "lib/gcc", "lib64/gcc", "lib/clang", "include/c++")
-_TOOLKIT_VARIABLES = re.compile(r"CUDA_(HOME|PATH)|(ROCM|HIP|CMAKE_PREFIX)_PATH|(MKL|TBB)ROOT|CMPLR_ROOT")
+_TOOLKIT_VARIABLES = re.compile(
+    "|".join(["CMAKE_PREFIX_PATH", *(name for record in VENDORS.values() for name in record.home_variables)])
+)
 _TOOLKIT_FOLDERS = ("bin", "include", "lib", "lib64", "libexec", "nvvm", "targets", "llvm", "amdgcn")
 _HEADER_VARIABLES = re.compile(r"CPATH|C(PLUS)?_INCLUDE_PATH")
 _HEADER_SUFFIXES = ("", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl")
@@ -83,7 +87,7 @@ def _programs(variables: Mapping[str, str]) -> set[Path]:
     names = list(_HOST_TOOLS)
     for variable in _COMPILER_VARIABLES:
         names += variables.get(variable, "").split()  # As in CXX="ccache g++".
-    for flags in ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"):
+    for flags in _FLAG_VARIABLES:
         names += re.findall(r"(?:-ccbin|--compiler-bindir)[ =](\S+)", variables.get(flags, ""))
     programs = set()
     for name in names:

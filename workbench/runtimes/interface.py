@@ -5,34 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from packaging.version import Version
-
-from workbench.catalog import Release, Vendor
 from workbench.matrix.model import Toolchain
+from workbench.vendors.records import Gpu
 
 RuntimeName = Literal["docker", "local"]
 Notify = Callable[[str], None]
 """Tells the user, in a few words, what is going on now."""
-
-
-@dataclass(frozen=True)
-class Gpu:
-    vendor: Vendor
-    index: int
-    """Its position among this host's GPUs of that vendor."""
-    identity: str
-    """The same for every user and process: a UUID or a PCI address."""
-    name: str
-    architecture: str | None = None
-    driver: str | None = None
-
-    def obstacle(self, release: Release) -> str | None:
-        """Why this GPU cannot run what `release` builds."""
-        if self.vendor == "cuda" and self.driver and Version(self.driver) < Version(release.driver or "0"):
-            return f"cuda {release.version} needs driver {release.driver}, and this host has {self.driver}"
-        if self.architecture and release.architectures and self.architecture not in release.architectures:
-            return f"{release.vendor} {release.version} cannot compile for {self.name} ({self.architecture})"
-        return None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from workbench.matrix.lock import Resolution
 from workbench.matrix.model import Toolchain
 from workbench.runtimes import family, integrity
 from workbench.runtimes.drivers import driver_links
-from workbench.runtimes.gpus import confining_variables
 from workbench.runtimes.host import host_toolchain
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
 from workbench.runtimes.process import LocalProcess, children
@@ -26,6 +25,7 @@ from workbench.runtimes.recipes import make_plan
 from workbench.runtimes.sources import network_variables
 from workbench.runtimes.store import ToolchainStore, contents_digest, plain_name
 from workbench.runtimes.variables import ALWAYS, SYSTEM_PATH, host_variables, with_additions
+from workbench.vendors.gpus import confining_variables
 
 _LONGEST_TMPDIR = 40
 """Programs put sockets under TMPDIR, and a socket's whole path must fit in 107 bytes."""

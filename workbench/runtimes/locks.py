@@ -10,8 +10,9 @@ from pathlib import Path
 
 from workbench.errors import Unavailable
 from workbench.file_locks import hold, hold_if_free
-from workbench.runtimes.interface import Gpu, Notify
+from workbench.runtimes.interface import Notify
 from workbench.runtimes.process import check_running
+from workbench.vendors.records import Gpu
 
 _RETRY_SECONDS = 0.2
 _thread = threading.local()

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from workbench.vendors import VENDORS
+
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ALWAYS = {"LANG": "C.UTF-8"}
 PRIVATE_FOLDERS = (
@@ -13,8 +15,7 @@ PRIVATE_FOLDERS = (
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH")
 _OF_A_TOOLCHAIN = re.compile(
     r"PATH|(LD_)?LIBRARY_PATH|CPATH|C(PLUS)?_INCLUDE_PATH|(CMAKE_PREFIX|PKG_CONFIG)_PATH|CC|CXX"
-    r"|CUDA_(HOME|PATH)|CUDAHOSTCXX|NVCC_(CCBIN|(PRE|AP)PEND_FLAGS)|(ROCM|HIP)_PATH|HIP_PLATFORM"
-    r"|HSA_OVERRIDE_GFX_VERSION|(MKL|TBB)ROOT|(CMPLR|ONEAPI)_ROOT|OCL_ICD_(VENDORS|FILENAMES)"
+    + "".join(f"|{'|'.join(record.home_variables)}|{record.other_variables}" for record in VENDORS.values())
 )
 
 

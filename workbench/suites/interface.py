@@ -9,7 +9,8 @@ from workbench.build.product import BuildRequest, Built, Product
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import Expectation
 from workbench.results.model import CaseResult
-from workbench.runtimes.interface import Environment, Gpu, Needs
+from workbench.runtimes.interface import Environment, Needs
+from workbench.vendors.records import Gpu
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from workbench.snapshot import Snapshot, take_snapshot
 from workbench.suites.interface import Suite
 
 if TYPE_CHECKING:
-    from workbench.sparse.case import Level
-    from workbench.sparse.plan import SparsePlan
+    from workbench.suites.sparse.case import Level
+    from workbench.suites.sparse.plan import SparsePlan
 
 
 class Suites:
@@ -50,8 +50,8 @@ class Suites:
 
     @cached_property
     def sparse_plan(self) -> "SparsePlan":
-        from workbench.sparse.plan import SparsePlan
-        from workbench.sparse.readers import find_inputs
+        from workbench.suites.sparse.inputs import find_inputs
+        from workbench.suites.sparse.plan import SparsePlan
 
         inputs = find_inputs(self._inputs, self._cache.root, self._offline, effective_sources(self._config))
         plan = SparsePlan(inputs, self._level, self._seed)
@@ -62,3 +62,8 @@ class Suites:
         if self.snapshot is None:
             self.snapshot = take_snapshot(self._config.root, self._cache.root)
         return self.snapshot
+
+
+def is_isolated(config: Config, cell: Cell) -> bool:
+    """`Suite.is_isolated`, for a caller that will run nothing and should not wait for matrices to be read."""
+    return cell.suite in config.file.suite

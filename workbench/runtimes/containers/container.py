@@ -10,22 +10,22 @@ import threading
 import tty
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from docker.types import LogConfig, Mount
+from docker.types import DeviceRequest, LogConfig, Mount
 from docker.utils.socket import frames_iter
 
 from workbench.errors import Unavailable
 from workbench.matrix.schema import Sources
 from workbench.runtimes.containers.engine import FAILURES, LABEL, Engine, container_name
-from workbench.runtimes.containers.passthrough import passthrough
 from workbench.runtimes.interface import Command
 from workbench.runtimes.process import append_capped, check_running, children
 from workbench.runtimes.redaction import redact_stream
 from workbench.runtimes.sources import network_variables
 from workbench.runtimes.variables import ALWAYS, with_additions
+from workbench.vendors.gpus import passthrough
 
 # A program that is process 1 ignores its own abort(), so a shell takes that place.
 _ENTRYPOINT = ["/bin/sh", "-c", '"$@"; exit $?', "sh"]
@@ -178,7 +178,7 @@ def _settings(image: ContainerImage, command: Command) -> tuple[dict[str, str], 
         "mounts": mounts,
         "network_mode": network_mode,
         "devices": [f"{node}:{node}:rw" for node in devices.nodes],
-        "device_requests": list(devices.requests),
+        "device_requests": [DeviceRequest(**asdict(request)) for request in devices.requests],
         "group_add": [] if image.engine.caller == "0:0" else sorted(map(str, groups)),
         "log_config": LogConfig(type=LogConfig.types.NONE),  # Or a flood would fill the engine's disk.
         "security_opt": ["no-new-privileges", "label=disable"],

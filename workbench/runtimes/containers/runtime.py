@@ -18,7 +18,6 @@ from workbench.runtimes.containers.container import ContainerImage, ContainerPro
 from workbench.runtimes.containers.context import stream_archive
 from workbench.runtimes.containers.engine import LABEL, Engine
 from workbench.runtimes.containers.images import ImageDetails, Images, registry_digest
-from workbench.runtimes.host import TOOLKITS
 from workbench.runtimes.install.job import require_space
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
 from workbench.runtimes.locks import building
@@ -70,7 +69,7 @@ class DockerRuntime:
             details = self._base(plan, resolution, log, notify)
         variables = dict(entry.split("=", 1) for entry in details["Config"].get("Env") or ())
         if toolchain.image:  # Not every vendor's image has its compiler on PATH.
-            variables["PATH"] = f"{variables.get('PATH', SYSTEM_PATH)}:{TOOLKITS[toolchain.vendor][2]}/bin"
+            variables["PATH"] = f"{variables.get('PATH', SYSTEM_PATH)}:{toolchain.record.usual_home}/bin"
         image = ContainerImage(self.engine, self.store.sources, details["Id"], variables)
         return DockerEnvironment(image, tag, fingerprint, plan.promised(resolution))
 

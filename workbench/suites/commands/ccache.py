@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from workbench.catalog import Vendor
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import UserSuite
 from workbench.snapshot import Snapshot
 from workbench.suites.commands.workspace import Workspace
+from workbench.vendors.records import CompilerRecord
 
 _UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
 _PROSE = (".md", ".rst")
@@ -38,7 +38,9 @@ def lists_all_includes(cell: Cell, table: UserSuite) -> bool:
     pass includes, and a build that calls ccache itself may not ask.
     """
     settings = repr((table.packages, table.pip, table.build, cell.env, cell.toolchain.activate))
-    return cell.toolchain.vendor == "cuda" and "clang" not in settings and "ccache" not in settings
+    return (
+        cell.toolchain.compiler.lists_device_includes and "clang" not in settings and "ccache" not in settings
+    )
 
 
 def whole_project_namespace(snapshot: Snapshot, workspace: Workspace, settings: object) -> str:
@@ -70,8 +72,8 @@ def ccache_variables(objects: Path, workspace: Workspace, namespace: str) -> dic
     }
 
 
-def ccache_prelude(vendor: Vendor) -> str:
+def ccache_prelude(compiler: CompilerRecord) -> str:
     """Shell lines to run before the build."""
     lines = [_LAUNCHER.format(language) for language in ("C", "CUDA", "HIP")]
-    lines.append(_WRAP_HOST_COMPILER if vendor == "cuda" else _LAUNCHER.format("CXX"))
+    lines.append(_LAUNCHER.format("CXX") if compiler.is_the_cxx_compiler else _WRAP_HOST_COMPILER)
     return "\n".join(['if [ -z "${CCACHE_DISABLE-}" ] && command -v ccache >/dev/null; then', *lines, "fi\n"])

@@ -41,7 +41,7 @@ def probe(site: Site, cache: Cache) -> Probe:
 
 
 def _ask(site: Site, builder: Builder, log: Path) -> dict[str, list[str]]:
-    if site.cell.device == "cpu" and site.cell.toolchain.vendor != "oneapi":
+    if site.cell.device == "cpu" and not site.cell.toolchain.record.has_cpu_device:
         argv, readable = ["sh", "-c", _PROCESSOR], []
     else:
         folder = _compile(site, builder)
@@ -63,14 +63,11 @@ def _ask(site: Site, builder: Builder, log: Path) -> dict[str, list[str]]:
 
 
 def _compile(site: Site, builder: Builder) -> Path:
-    compiler = {
-        "cuda": ["nvcc"],
-        "rocm": ["hipcc", f"--offload-arch={site.product.env['WORKBENCH_ARCH']}"],
-        "oneapi": ["icpx", "-fsycl"],
-    }[site.cell.toolchain.vendor]
+    compiler = site.cell.toolchain.compiler
+    flags = compiler.probe_flags(site.product.env["WORKBENCH_ARCH"])
     source = (paths.KERNELS / "probe" / _SOURCE).read_bytes()
     try:
-        return builder.step([*compiler, _SOURCE, "-o", "devices"], {_SOURCE: source})
+        return builder.step([compiler.program, *flags, _SOURCE, "-o", "devices"], {_SOURCE: source})
     except CellError as error:
         raise Unavailable(
             f"its devices cannot be probed, because the probe fails to build: {error}"

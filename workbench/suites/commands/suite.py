@@ -41,7 +41,7 @@ class CommandSuite:
         self._name, self._table, self._snapshot, self._cache = name, table, snapshot, cache
 
     def needs(self, cell: Cell) -> Needs:
-        return Needs(with_ccache(self._table.packages), self._table.pip)
+        return Needs(with_ccache(self._table.packages), self._table.pip, untrimmed=True)
 
     def is_timed(self, names: Sequence[str] | None) -> bool:
         """Even tests may time themselves, or fill the device's memory."""
@@ -101,18 +101,18 @@ class CommandSuite:
         return CommandSession(self._name, self._table, site, self._cache)
 
     def _compile(self, request: BuildRequest, workspace: Workspace, variables: Mapping[str, str]) -> None:
-        table, vendor = self._table, request.cell.toolchain.vendor
+        table, compiler = self._table, request.cell.toolchain.compiler
         # One for each environment: ccache sees a compiler's driver, but not the programs behind it.
         objects = self._cache.suites / "ccache" / digest(request.environment.fingerprint)
         out = workspace.folder / "out"
         for folder in (objects, out):
             folder.mkdir(parents=True, exist_ok=True)
-        # Variables such as NVCC_APPEND_FLAGS reach the compiler without being on its command line.
+        # Variables may give the compiler flags without being on its command line.
         namespace = digest(variables, table.build)
         if not lists_all_includes(request.cell, table):
             namespace = whole_project_namespace(self._snapshot(), workspace, namespace)
         command = Command(
-            shell(f"{ccache_prelude(vendor)}{table.build}"),
+            shell(f"{ccache_prelude(compiler)}{table.build}"),
             workspace.sources,
             {
                 **ccache_variables(objects, workspace, namespace),
@@ -164,10 +164,8 @@ def _make_venv(request: BuildRequest, workspace: Workspace, variables: Mapping[s
 
 def _variables(cell: Cell, arch: str | None) -> dict[str, str]:
     toolchain = cell.toolchain
-    # SYCL's default selector would quietly take the CPU when the GPU is not usable.
-    selector = {"ONEAPI_DEVICE_SELECTOR": "opencl:cpu" if cell.device == "cpu" else "*:gpu"}
     return {
-        **(selector if toolchain.vendor == "oneapi" else {}),
+        **toolchain.record.device_variables(cell.device),
         **cell.env,
         "WORKBENCH_VENDOR": toolchain.vendor,
         "WORKBENCH_VERSION": toolchain.version,

@@ -135,7 +135,7 @@ def tidy(current: Workspace, project: Path) -> None:
     slot = current.folder.parent
     (slot / "project").write_bytes(bytes(project))
     others = sorted(
-        (each for each in _within(slot) if each != current), key=Workspace.last_used, reverse=True
+        (other for other in _within(slot) if other != current), key=Workspace.last_used, reverse=True
     )
     unwanted = others[KEPT - 1 :]
     # Another run may be tidying the same folders.

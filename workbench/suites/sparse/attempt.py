@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from workbench.sparse.arena import Region
-from workbench.sparse.case import Case
-from workbench.sparse.judge import Check, Wrong, require_untouched
-from workbench.sparse.trial import Request, Trial
+from workbench.suites.sparse.arena import Region
+from workbench.suites.sparse.case import Case
+from workbench.suites.sparse.judge import Check, Wrong, require_untouched
 from workbench.suites.sparse.runner import Answer, Runner, RunnerError
+from workbench.suites.sparse.trial import Request, Trial
 
 SAMPLES = 5
 LAUNCH_SAMPLES = 9

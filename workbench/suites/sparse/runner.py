@@ -17,8 +17,8 @@ import msgspec
 import numpy as np
 
 from workbench.runtimes.interface import Command
-from workbench.sparse.arrays import Array
 from workbench.suites.interface import Site
+from workbench.suites.sparse.arrays import Array
 
 DEADLINE_SECONDS = 120.0
 """For one request. A first call may have to compile the library's kernels."""
@@ -160,12 +160,14 @@ class Runner:
 
 def _command(site: Site, folder: Path) -> Command:
     kept = [site.kernel_cache] if site.kernel_cache else []
-    # A CPU device compiles each kernel at its first use, which takes longer than all the cases together.
-    caches = {name: str(path) for name in ("SYCL_CACHE_DIR", "CUPY_CACHE_DIR") for path in kept}
+    caches = {}
+    if site.kernel_cache:
+        caches = site.cell.toolchain.record.kernel_cache_variables(site.kernel_cache)
+        caches["CUPY_CACHE_DIR"] = str(site.kernel_cache)
     return Command(
         argv=(*site.product.argv, str(folder)),
         cwd=folder,
-        env={"SYCL_CACHE_PERSISTENT": str(len(kept)), **caches, **site.product.env, **site.cell.env},
+        env={**caches, **site.product.env, **site.cell.env},
         readable=(site.product.folder,),
         writable=(folder, *kept),
         gpus=site.gpus,

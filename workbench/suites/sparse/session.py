@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from workbench.errors import CellError, Unavailable, WorkbenchError
 from workbench.results.model import FAILURES, CaseResult, Shape
-from workbench.sparse.case import Case
-from workbench.sparse.judge import Wrong
-from workbench.sparse.plan import SparsePlan
-from workbench.sparse.throughput import Work, footprint_for, is_past_cache
-from workbench.sparse.trial import Trial
 from workbench.suites.interface import Probe, Site
 from workbench.suites.sparse.attempt import LAUNCH_SAMPLES, SAMPLE_SECONDS, SAMPLES, Attempt
+from workbench.suites.sparse.case import Case
+from workbench.suites.sparse.judge import Wrong
+from workbench.suites.sparse.plan import SparsePlan
 from workbench.suites.sparse.runner import Answer, Declined, Hang, NoDevice, Runner, RunnerError
+from workbench.suites.sparse.throughput import Work, footprint_for, is_past_cache
+from workbench.suites.sparse.trial import Trial
 
 MOST_HANGS = 6
 """Each takes a whole deadline, so after this many the cell's other cases are left without a result."""

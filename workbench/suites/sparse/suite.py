@@ -14,9 +14,9 @@ from workbench.matrix.config import parse_config
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import Expectation
 from workbench.runtimes.interface import Environment, Needs
-from workbench.sparse.plan import SparsePlan
 from workbench.suites.interface import Session, Site
 from workbench.suites.sparse import portable
+from workbench.suites.sparse.plan import SparsePlan
 from workbench.suites.sparse.session import SparseSession
 
 _CUPY_EXPECTATIONS = "cupy.toml"
@@ -88,7 +88,7 @@ class CupySuite(_SparseSuite):
 @cache
 def _expectations(for_cupy: bool) -> list[Expectation]:
     tables: list[Expectation] = []
-    for file in sorted((resources.files("workbench.sparse") / "expectations").iterdir(), key=str):
+    for file in sorted((resources.files("workbench.suites.sparse") / "expectations").iterdir(), key=str):
         if (file.name == _CUPY_EXPECTATIONS) == for_cupy:
             tables += parse_config(file.read_text(encoding="utf-8"), str(file)).expect
     return tables

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve_triangular
 
-from workbench.sparse.arrays import DTYPES, Array, Sparse, row_indices, with_values
+from workbench.suites.sparse.arrays import DTYPES, Array, Sparse, row_indices, with_values
 
 _SCALING_STEPS = 4
 """Roundings outside the sum: by alpha, by beta, and where the two parts meet."""

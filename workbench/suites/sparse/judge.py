@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from workbench.sparse.arena import Region
-from workbench.sparse.arrays import Array, Sparse, row_indices
-from workbench.sparse.layout import Placed
-from workbench.sparse.oracle import Expected, positions, values_on
+from workbench.suites.sparse.arena import Region
+from workbench.suites.sparse.arrays import Array, Sparse, row_indices
+from workbench.suites.sparse.layout import Placed
+from workbench.suites.sparse.oracle import Expected, positions, values_on
 
 
 class Wrong(Exception):

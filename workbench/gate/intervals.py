@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-Values = NDArray[np.float64]
+LogTimes = NDArray[np.float64]
 _FAST_SHARE = 0.6
 _MOST_FOR_EXACT_RANKS = 160
 
@@ -25,18 +25,18 @@ class Interval:
     high: float
 
 
-def interval(baseline: Values, candidate: Values, risk: float, resolution: float) -> Interval:
+def interval(baseline: LogTimes, candidate: LogTimes, risk: float, resolution: float) -> Interval:
     """Each bound is wrong with probability `risk` at most, and is `resolution` or more from the estimate."""
     both = (_by_means(baseline, candidate, risk / 2), _by_ranks(baseline, candidate, risk / 2))
     # When only some launches slow down, the two measure different things. The worse news stands.
-    shown = max(each.estimate if each.low > 0 else -math.inf for each in both)
-    highs = (each.high for each in both if each.high >= shown)
-    low, high = sorted((max(each.low for each in both), min(highs)))
-    estimate = min(max(min(both, key=lambda each: each.high - each.low).estimate, low), high)
+    shown = max(test.estimate if test.low > 0 else -math.inf for test in both)
+    highs = (test.high for test in both if test.high >= shown)
+    low, high = sorted((max(test.low for test in both), min(highs)))
+    estimate = min(max(min(both, key=lambda test: test.high - test.low).estimate, low), high)
     return Interval(estimate, min(low, estimate - resolution), max(high, estimate + resolution))
 
 
-def chance_of_rise(baseline: Values, candidate: Values, resolution: float) -> float:
+def chance_of_rise(baseline: LogTimes, candidate: LogTimes, resolution: float) -> float:
     """The one-sided p-value against "the candidate is no slower"."""
     difference, error, freedom = _welch(baseline, candidate)
     chances = [float(special.stdtr(freedom, -difference / math.hypot(error, resolution / 2)))]
@@ -47,7 +47,7 @@ def chance_of_rise(baseline: Values, candidate: Values, resolution: float) -> fl
     return min(1.0, len(chances) * min(chances))
 
 
-def _welch(baseline: Values, candidate: Values) -> tuple[float, float, float]:
+def _welch(baseline: LogTimes, candidate: LogTimes) -> tuple[float, float, float]:
     """The difference of the means, its standard error and its degrees of freedom."""
     # A coarse timer can give every launch the same time.
     parts = [(float(side.var(ddof=1)) / len(side) + 1e-30, len(side) - 1) for side in (baseline, candidate)]
@@ -56,13 +56,13 @@ def _welch(baseline: Values, candidate: Values) -> tuple[float, float, float]:
     return float(candidate.mean() - baseline.mean()), math.sqrt(variance), freedom
 
 
-def _by_means(baseline: Values, candidate: Values, risk: float) -> Interval:
+def _by_means(baseline: LogTimes, candidate: LogTimes, risk: float) -> Interval:
     difference, error, freedom = _welch(baseline, candidate)
     margin = error * float(special.stdtrit(freedom, 1 - risk))
     return Interval(difference, difference - margin, difference + margin)
 
 
-def _by_ranks(baseline: Values, candidate: Values, risk: float) -> Interval:
+def _by_ranks(baseline: LogTimes, candidate: LogTimes, risk: float) -> Interval:
     """Hodges and Lehmann's estimate, with the interval of the Mann–Whitney test."""
     ranks = len(baseline) + len(candidate)
     gaps = np.sort(_gaps(baseline, candidate, ranks))
@@ -73,15 +73,15 @@ def _by_ranks(baseline: Values, candidate: Values, risk: float) -> Interval:
     return Interval(estimate, float(gaps[beyond - 1]), float(gaps[-beyond]))
 
 
-def _gaps(baseline: Values, candidate: Values, ranks: int) -> Values:
+def _gaps(baseline: LogTimes, candidate: LogTimes, ranks: int) -> LogTimes:
     """Candidate minus baseline, for the pairs that can swap places among the `ranks` fastest launches."""
     places = np.add.outer(np.arange(len(candidate)), np.arange(len(baseline))) + 2
-    gaps: Values = np.subtract.outer(np.sort(candidate), np.sort(baseline))[places <= ranks]
+    gaps: LogTimes = np.subtract.outer(np.sort(candidate), np.sort(baseline))[places <= ranks]
     return gaps
 
 
 @cache
-def _chance_of_wins(baselines: int, candidates: int, ranks: int) -> Values:
+def _chance_of_wins(baselines: int, candidates: int, ranks: int) -> LogTimes:
     """Entry k is the chance of k or more positive gaps when the two sides do not differ."""
     total = baselines + candidates
     scores = np.minimum(np.arange(1, total + 1), ranks)
@@ -94,5 +94,5 @@ def _chance_of_wins(baselines: int, candidates: int, ranks: int) -> Values:
     ways[0, 0] = 1
     for score in scores:
         ways[1:, score:] += ways[:-1, :-score]
-    at_least: Values = np.cumsum(ways[candidates, least:][::-1])[::-1]
+    at_least: LogTimes = np.cumsum(ways[candidates, least:][::-1])[::-1]
     return at_least / math.comb(total, candidates)

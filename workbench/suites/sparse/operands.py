@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from workbench.sparse.arrays import DTYPES, Array, Matrix, Sparse, row_indices, with_values
-from workbench.sparse.case import SOLVES, Case
-from workbench.sparse.oracle import product_pattern
+from workbench.suites.sparse.arrays import DTYPES, Array, Matrix, Sparse, row_indices, with_values
+from workbench.suites.sparse.case import SOLVES, Case, UnknownOperation
+from workbench.suites.sparse.oracle import product_pattern
 
 MOST_PRODUCTS = 2**25
 """Bounds the memory of `spgemm`: the square of a matrix with one full row and column is dense."""
@@ -68,6 +68,8 @@ class Numbers:
             case "convert":
                 a = matrix.toarray() if case.format.startswith("dense") else matrix
                 return Operands(a, None, self._result(rows, cols) if case.format.endswith("dense") else None)
+        if case.operation not in ("spmv", "spmm", *SOLVES):
+            raise UnknownOperation(case)
         if op_a != "n":
             rows, cols = cols, rows
         width = 1 if case.operation in ("spmv", "spsv") else case.columns

@@ -15,13 +15,13 @@ import numpy as np
 from workbench.errors import UsageError
 from workbench.matrix.model import Cell
 from workbench.results.model import Shape
-from workbench.sparse.arrays import Sparse
-from workbench.sparse.case import Case, Level
-from workbench.sparse.cases import file_cases, generated_cases
-from workbench.sparse.generators import SIZED, SMALL
-from workbench.sparse.operands import Numbers, tamed
-from workbench.sparse.throughput import entries_for
-from workbench.sparse.trial import Trial, prepare
+from workbench.suites.sparse.arrays import Sparse
+from workbench.suites.sparse.case import Case, Level
+from workbench.suites.sparse.cases import file_cases, generated_cases
+from workbench.suites.sparse.generators import SIZED, SMALL
+from workbench.suites.sparse.operands import Numbers, tamed
+from workbench.suites.sparse.throughput import entries_for
+from workbench.suites.sparse.trial import Trial, prepare
 
 _Kept = TypeVar("_Kept")
 _HOST_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -69,8 +69,10 @@ class SparsePlan:
         return self._contents().fingerprint
 
     def names(self, cell: Cell) -> list[str]:
-        absent = {"own": cell.suite != "sparse", "legacy": cell.toolchain.vendor == "oneapi"}
-        return [name for name, case in self._contents().cases.items() if not absent.get(case.implementation)]
+        absent = set(cell.toolchain.record.lacks)
+        if cell.suite != "sparse":
+            absent.add("own")  # CuPy's runner has only the vendor's kernels.
+        return [name for name, case in self._contents().cases.items() if case.implementation not in absent]
 
     def case(self, name: str) -> Case:
         return self._contents().cases[name]

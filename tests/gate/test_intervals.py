@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from workbench.gate import shift
+from workbench.gate import intervals
 
 SIDES = st.lists(st.floats(-20, 5), min_size=3, max_size=12).map(np.array)
 
@@ -18,7 +18,7 @@ def test_rank_chances_match_scipy(sizes):
     expected = stats.mannwhitneyu(
         new, old, alternative="greater", method="exact" if sizes[0] < 50 else "asymptotic"
     )
-    assert shift._chance_of_wins(*sizes, sum(sizes))[int(expected.statistic)] == pytest.approx(
+    assert intervals._chance_of_wins(*sizes, sum(sizes))[int(expected.statistic)] == pytest.approx(
         expected.pvalue
     )
 
@@ -28,18 +28,18 @@ def test_capped_rank_chances_match_a_count_of_every_order(sizes):
     places = np.arange(9.0)
     wins = np.array(
         [
-            np.count_nonzero(shift._gaps(np.delete(places, new), places[list(new)], 6) > 0)
+            np.count_nonzero(intervals._gaps(np.delete(places, new), places[list(new)], 6) > 0)
             for new in itertools.combinations(range(9), sizes[1])
         ]
     )
-    assert shift._chance_of_wins(*sizes, 6) == pytest.approx(
+    assert intervals._chance_of_wins(*sizes, 6) == pytest.approx(
         [np.mean(wins >= k) for k in range(wins.max() + 1)]
     )
 
 
 def test_few_launches_get_welchs_interval():
     old, new = np.array([1.0, 1.3, 0.9]), np.array([2.0, 2.1, 2.9])
-    found = shift.interval(old, new, risk=0.05, resolution=0)
+    found = intervals.interval(old, new, risk=0.05, resolution=0)
     assert (found.low, found.high) == pytest.approx(
         stats.ttest_ind(new, old, equal_var=False).confidence_interval()
     )
@@ -47,11 +47,13 @@ def test_few_launches_get_welchs_interval():
 
 @given(SIDES, SIDES)
 def test_the_interval_surrounds_its_estimate(old, new):
-    found = shift.interval(old, new, risk=0.045, resolution=0.005)
+    found = intervals.interval(old, new, risk=0.045, resolution=0.005)
     assert -np.inf < found.low < found.estimate < found.high < np.inf
 
 
 @given(SIDES, SIDES, st.floats(0.01, 3))
 def test_a_side_is_never_slower_than_itself_or_than_a_slower_one(old, new, gain):
-    assert shift.chance_of_rise(old, old, 0.005) > 0.3
-    assert shift.chance_of_rise(old, new - gain, 0.005) >= shift.chance_of_rise(old, new, 0.005) - 1e-9
+    assert intervals.chance_of_rise(old, old, 0.005) > 0.3
+    assert (
+        intervals.chance_of_rise(old, new - gain, 0.005) >= intervals.chance_of_rise(old, new, 0.005) - 1e-9
+    )

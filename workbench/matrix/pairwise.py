@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from packaging.version import Version
 
-from workbench.catalog import VENDORS
 from workbench.matrix.model import Cell
+from workbench.vendors import VENDORS
 
 
 def reduce_pairwise(cells: Sequence[Cell]) -> list[Cell]:

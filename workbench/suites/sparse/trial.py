@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench.sparse.arena import Arena, Region
-from workbench.sparse.arrays import Array, Matrix, Sparse
-from workbench.sparse.case import SOLVES, Case
-from workbench.sparse.judge import Check
-from workbench.sparse.layout import BATCH, Placed, place, stored_order
-from workbench.sparse.operands import Numbers, Operands
-from workbench.sparse.oracle import Expected, Oracle
-from workbench.sparse.throughput import Work, count_flops
+from workbench.suites.sparse.arena import Arena, Region
+from workbench.suites.sparse.arrays import Array, Matrix, Sparse
+from workbench.suites.sparse.case import SOLVES, Case, UnknownOperation
+from workbench.suites.sparse.judge import Check
+from workbench.suites.sparse.layout import BATCH, Placed, place, stored_order
+from workbench.suites.sparse.operands import Numbers, Operands
+from workbench.suites.sparse.oracle import Expected, Oracle
+from workbench.suites.sparse.throughput import Work, count_flops
 
 _REPEATS = 3
 
@@ -208,7 +208,9 @@ def _expect(case: Case, operands: Operands, op_a: str) -> Expected:
             return Expected(entries.data, np.zeros(entries.nnz), entries)
         case "convert":
             return Expected(a.toarray(), np.zeros(a.shape))
-    return oracle.product(a, b, c)
+        case "spmv" | "spmm":
+            return oracle.product(a, b, c)
+    raise UnknownOperation(case)
 
 
 def _applied(op: str, matrix: Any) -> Any:

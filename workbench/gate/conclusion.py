@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workbench.gate.changes import Comparison, is_benchmark
 from workbench.gate.rule import FEWEST_LAUNCHES
 from workbench.globs import case_pattern
-from workbench.results.gate import WHOLE_SUITE, CaseChange, Difference, Outcome, Verdict
+from workbench.results.gate import WHOLE_SUITE, CaseChange, ComponentDifference, GateOutcome, Verdict
 from workbench.words import counted
 
 _BAD = ("broken", "slower")
@@ -26,7 +26,7 @@ class Waiver:
 
 def conclude(
     sides: tuple[str, str], comparisons: Sequence[Comparison], tolerance: float, waiver: Waiver
-) -> Outcome:
+) -> GateOutcome:
     cases = tuple(_all_cases(comparisons, waiver))
     verdict, reasons = _verdict(cases)
     if verdict == "pass":
@@ -34,25 +34,31 @@ def conclude(
             reason for comparison in comparisons if (reason := _lack_of_evidence(comparison, waiver))
         )
         verdict = "inconclusive" if reasons else "pass"
-    devices = dict.fromkeys(each.candidate.device for each in comparisons if each.candidate.cases)
-    return Outcome(
+    devices = dict.fromkeys(
+        comparison.candidate.device for comparison in comparisons if comparison.candidate.cases
+    )
+    return GateOutcome(
         verdict=verdict,
         reasons=reasons,
         baseline=sides[0],
         candidate=sides[1],
         device=", ".join(filter(None, devices)) or None,
         tolerance=tolerance,
-        differences=tuple(dict.fromkeys(found for each in comparisons for found in _differences(each))),
-        new_warnings=tuple(dict.fromkeys(line for each in comparisons for line in _new_warnings(each))),
+        differences=tuple(
+            dict.fromkeys(found for comparison in comparisons for found in _differences(comparison))
+        ),
+        new_warnings=tuple(
+            dict.fromkeys(line for comparison in comparisons for line in _new_warnings(comparison))
+        ),
         cases=cases,
     )
 
 
 def _all_cases(comparisons: Sequence[Comparison], waiver: Waiver) -> Iterator[CaseChange]:
     waived = case_pattern(waiver.globs)
-    for each in comparisons:
-        prefix = f"{each.candidate.id}: " if len(comparisons) > 1 else ""
-        for case in each.cases:
+    for comparison in comparisons:
+        prefix = f"{comparison.candidate.id}: " if len(comparisons) > 1 else ""
+        for case in comparison.cases:
             named = case.name != WHOLE_SUITE and any(map(waived.match, (case.name, prefix + case.name)))
             reason = waiver.reason if named and case.verdict in _BAD + _OPEN else case.waiver
             yield replace(case, name=prefix + case.name, waiver=reason)
@@ -109,14 +115,16 @@ def _reason(verdict: str, cases: Sequence[CaseChange]) -> str:
     )
 
 
-def _differences(comparison: Comparison) -> Iterator[Difference]:
+def _differences(comparison: Comparison) -> Iterator[ComponentDifference]:
     old, new = (
         {"runtime": cell.runtime, "device": cell.device, **cell.versions}
         for cell in (comparison.baseline, comparison.candidate)
     )
     if comparison.baseline.cases and comparison.candidate.cases:
         yield from (
-            Difference(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)
+            ComponentDifference(key, old.get(key), new.get(key))
+            for key in old | new
+            if old.get(key) != new.get(key)
         )
 
 

@@ -15,7 +15,7 @@ def left_behind(old: Release | None, new: Release | None) -> Iterator[str]:
         return
     if old.driver and new.driver and Version(new.driver) > Version(old.driver):
         yield f"Drivers older than {new.driver}; {old.vendor} {old.version} ran on {old.driver}."
-    if new.architectures and (lost := [each for each in old.architectures if each not in new.architectures]):
+    if new.architectures and (lost := [arch for arch in old.architectures if arch not in new.architectures]):
         yield f"GPUs of the architectures {', '.join(lost)}."
     if new.driver and new.ptx_driver != new.driver and Version(new.version) > Version(old.version):
         needed = new.ptx_driver or f"the one that shipped with {new.version}"

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from workbench.sparse.arena import Arena, Region
-from workbench.sparse.arrays import DTYPES, Array, Matrix, Sparse, row_indices, with_values
-from workbench.sparse.case import SOLVES, Case
+from workbench.suites.sparse.arena import Arena, Region
+from workbench.suites.sparse.arrays import DTYPES, Array, Matrix, Sparse, row_indices, with_values
+from workbench.suites.sparse.case import SOLVES, Case
 
 BATCH = 3
 _PADDING = 3

@@ -6,10 +6,10 @@ from functools import cache
 from itertools import cycle, product
 from typing import Any
 
-from workbench.pairwise import pairwise
-from workbench.sparse.case import SOLVES, TYPES, Case, Level
-from workbench.sparse.faults import fault_cases
-from workbench.sparse.routes import ROUTES, Route
+from workbench.suites.sparse.call_forms import CALL_FORMS, CallForm
+from workbench.suites.sparse.case import SOLVES, TYPES, Case, Level
+from workbench.suites.sparse.faults import fault_cases
+from workbench.suites.sparse.pairwise import pairwise
 
 Axes = Mapping[str, Sequence[Any]]
 FAMILIES = ("stencil", "banded", "power-law", "pruned")
@@ -53,17 +53,17 @@ _THROUGHPUT = (
 @cache
 def generated_cases(level: Level) -> tuple[Case, ...]:
     """The same for every seed, so that names can be compared between runs."""
-    cases = [case for route in ROUTES for case in _route_cases(route, level)]
+    cases = [case for form in CALL_FORMS for case in _route_cases(form, level)]
     return _distinct([*cases, *fault_cases(), *_throughput_cases(level)])
 
 
 def file_cases(name: str, is_complex: bool) -> tuple[Case, ...]:
     """What a user's matrix goes through."""
     return _distinct(
-        Case(route.operation, "csr", type_, name, implementation=route.implementation)
+        Case(form.operation, "csr", type_, name, implementation=form.implementation)
         for type_ in (TYPES[2:] if is_complex else TYPES[:2])
-        for route in ROUTES
-        if route.format == "csr" and route.operation in ("spmv", "spmm", "spgemm", "spsv")
+        for form in CALL_FORMS
+        if form.format == "csr" and form.operation in ("spmv", "spmm", "spgemm", "spsv")
     )
 
 
@@ -74,50 +74,50 @@ def _throughput_cases(level: Level) -> Iterator[Case]:
             Case(operation, "csr", type_, f"{family}-large")
             for operation, type_, family in product(("spmv", "spmm"), TYPES[:2], FAMILIES)
         ]
-    for case, route in product(wanted, ROUTES):
-        if (case.operation, case.format) == (route.operation, route.format):
-            yield replace(case, implementation=route.implementation)
+    for case, form in product(wanted, CALL_FORMS):
+        if (case.operation, case.format) == (form.operation, form.format):
+            yield replace(case, implementation=form.implementation)
 
 
-def _route_cases(route: Route, level: Level) -> Iterator[Case]:
-    plain_inputs = FAMILIES if route.format == "csr" else FAMILIES[:1]
-    yield from (route.case(type=type_, input=name) for type_ in TYPES for name in plain_inputs)
-    if route.operation in SOLVES:
+def _route_cases(form: CallForm, level: Level) -> Iterator[Case]:
+    plain_inputs = FAMILIES if form.format == "csr" else FAMILIES[:1]
+    yield from (form.case(type=type_, input=name) for type_ in TYPES for name in plain_inputs)
+    if form.operation in SOLVES:
         # A solver's schedule depends on the pattern and the direction together.
-        yield from (route.case(type="f64", input=name, fill="upper") for name in plain_inputs)
-    axes = _axes_of(route)
-    yield from (route.case(**row) for row in pairwise(axes))
+        yield from (form.case(type="f64", input=name, fill="upper") for name in plain_inputs)
+    axes = _axes_of(form)
+    yield from (form.case(**row) for row in pairwise(axes))
     # What only some libraries have is varied apart: a case that is unsupported covers no pair.
-    rare = _rare_axes_of(route)
+    rare = _rare_axes_of(form)
     main = {axis: values for axis, values in axes.items() if axis in _MAIN_AXES}
     for axis, values in rare.items():
-        yield from (route.case(input="power-law", **row) for row in pairwise({**main, axis: values}))
+        yield from (form.case(input="power-law", **row) for row in pairwise({**main, axis: values}))
     if level == "full":
         main |= {axis: (*main.get(axis, [getattr(Case, axis)]), *rare[axis]) for axis in rare}
         others = cycle(pairwise({axis: values for axis, values in axes.items() if axis not in main}))
         for values in product(*main.values()):
-            yield route.case(**dict(zip(main, values, strict=True)), **next(others))
+            yield form.case(**dict(zip(main, values, strict=True)), **next(others))
 
 
-def _axes_of(route: Route) -> Axes:
-    axes = {**_COMMON, **_AXES[route.operation], **_FORMAT_AXES.get(route.format, {})}
-    if "dense" in route.format:
+def _axes_of(form: CallForm) -> Axes:
+    axes = {**_COMMON, **_AXES[form.operation], **_FORMAT_AXES.get(form.format, {})}
+    if "dense" in form.format:
         axes |= {"order": _DENSE["order"], "padded": _DENSE["padded"]}
-    if route.implementation == "legacy":
+    if form.implementation == "legacy":
         return {axis: values for axis, values in axes.items() if axis not in ("index", "preprocess", "order")}
-    if route.implementation == "own":
+    if form.implementation == "own":
         return {axis: values for axis, values in axes.items() if axis not in ("op_a", "preprocess")}
     return axes
 
 
-def _rare_axes_of(route: Route) -> Axes:
-    axes: dict[str, Sequence[Any]] = {"algorithm": range(1, route.algorithms + 1)} if route.algorithms else {}
-    if route.operation in SOLVES:
+def _rare_axes_of(form: CallForm) -> Axes:
+    axes: dict[str, Sequence[Any]] = {"algorithm": range(1, form.algorithms + 1)} if form.algorithms else {}
+    if form.operation in SOLVES:
         axes["op_a"] = _TRANSPOSES[1:]
     if (
-        route.operation in ("spmm", "spsm", "sddmm")
-        and route.format == "csr"
-        and route.implementation != "legacy"
+        form.operation in ("spmm", "spsm", "sddmm")
+        and form.format == "csr"
+        and form.implementation != "legacy"
     ):
         axes |= {"op_b": _TRANSPOSES[1:], "order": ("mixed",)}
     return axes

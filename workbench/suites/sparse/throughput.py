@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.sparse.arrays import DTYPES
-from workbench.sparse.case import Case
+from workbench.suites.sparse.arrays import DTYPES
+from workbench.suites.sparse.case import Case, UnknownOperation
 
 PAST_CACHE = 4
 """Data this many times the last-level cache comes from memory: the rule of the STREAM benchmark."""
@@ -52,6 +52,8 @@ def count_flops(case: Case, a: Any, b: Any, c: Any) -> int:
             products = c.nnz * case.columns
         case "spgemm":
             products = np.diff(b.indptr)[a.indices].sum(dtype=np.int64)
-        case _:
+        case "spmv" | "spmm" | "spsv" | "spsm":
             products = a.nnz * c.shape[1]
+        case _:
+            raise UnknownOperation(case)
     return int(products) * (8 if case.is_complex else 2)

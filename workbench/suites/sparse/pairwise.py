@@ -5,29 +5,29 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import TypeVar
 
-Value = TypeVar("Value", bound=Hashable)
-_Choice = tuple[str, Value]
+_Value = TypeVar("_Value", bound=Hashable)
+_Choice = tuple[str, _Value]
 
 
 def pairwise(
-    axes: Mapping[str, Sequence[Value]],
-    allowed: Callable[[Mapping[str, Value]], bool] = lambda row: True,
+    axes: Mapping[str, Sequence[_Value]],
+    allowed: Callable[[Mapping[str, _Value]], bool] = lambda row: True,
     seed: int = 0,
-) -> list[dict[str, Value]]:
+) -> list[dict[str, _Value]]:
     """Rows in which any two values of two axes meet, unless no allowed row holds both.
 
     `allowed` sees whole rows. The same arguments always give the same rows.
     """
     choices = [(axis, value) for axis, values in axes.items() for value in values]
-    pairs: list[tuple[_Choice[Value], ...]] = [(x, y) for x, y in combinations(choices, 2) if x[0] != y[0]]
+    pairs: list[tuple[_Choice[_Value], ...]] = [(x, y) for x, y in combinations(choices, 2) if x[0] != y[0]]
     if len(axes) == 1:
         pairs = [(choice,) for choice in choices]
     random.Random(seed).shuffle(pairs)
     # Pairs of the longest axes are the hardest to fit in later.
     pairs.sort(key=lambda pair: -sum(len(axes[axis]) for axis, _ in pair))
-    met: dict[_Choice[Value], set[_Choice[Value]]] = {choice: set() for choice in choices}
+    met: dict[_Choice[_Value], set[_Choice[_Value]]] = {choice: set() for choice in choices}
 
-    def completions(row: dict[str, Value]) -> Iterator[dict[str, Value]]:
+    def completions(row: dict[str, _Value]) -> Iterator[dict[str, _Value]]:
         """The ones that bring the most new pairs come first."""
         axis = next((axis for axis in axes if axis not in row), None)
         if axis is None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from workbench.sparse.arrays import Array, Sparse
+from workbench.suites.sparse.arrays import Array, Sparse
 
 
 def stencil(*grid: int) -> Sparse:

@@ -91,6 +91,13 @@ class Case:
         return value if self.is_complex else value.real
 
 
+class UnknownOperation(NotImplementedError):
+    """A new operation must say what its operands, result and work are. None of them has a safe default."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(f"{case.operation} is not handled here; see docs/extending.md")
+
+
 _VARIATIONS = [(field.name, field.default) for field in fields(Case)[4:]]
 _WORDS = {
     "algorithm": "alg{}",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.sparse.arrays import Array
+from workbench.suites.sparse.arrays import Array
 
 ALIGNMENT = 256
 SENTINEL = 0x7FA5A5A5

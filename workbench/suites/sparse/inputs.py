@@ -20,7 +20,7 @@ from workbench.files import replacing
 from workbench.matrix.schema import Sources
 from workbench.runtimes.redaction import redact
 from workbench.runtimes.sources import network_variables
-from workbench.sparse.readers_formats import SUFFIXES, read_matrix, suffix_of
+from workbench.suites.sparse.matrix_formats import SUFFIXES, read_matrix, suffix_of
 
 COLLECTION_URL = "https://sparse.tamu.edu/MM"
 COLLECTION_VARIABLE = "WORKBENCH_SUITESPARSE_URL"

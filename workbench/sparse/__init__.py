@@ -1,1 +1,0 @@
-"""Inputs, cases and the oracle: NumPy and SciPy, no processes."""

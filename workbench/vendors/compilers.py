@@ -1,0 +1,72 @@
+"""The compilers of device code."""
+
+from workbench.vendors.records import CompilerRecord, RunnerFlags
+
+_ONEMKL = ("mkl_sycl_sparse", "mkl_sycl_blas", "mkl_intel_lp64", "mkl_tbb_thread", "mkl_core", "tbb")
+
+
+def _nvcc_flags(arch: str | None, through_hip: bool) -> RunnerFlags:
+    # Real code only: PTX from a newer minor release does not load on an older driver.
+    target = ("-gencode", f"arch=compute_{str(arch).removeprefix('sm_')},code={arch}")
+    core = ("-Xcompiler=-Wall", *target)
+    if through_hip:
+        return RunnerFlags(
+            core,
+            (*core, "-D__HIP_PLATFORM_NVIDIA__"),
+            (*core, "-D__HIP_PLATFORM_NVIDIA__", "-x", "cu"),
+            (*target, "-lhipsparse", "-lcusparse"),
+        )
+    return RunnerFlags(core, core, (*core, "-x", "cu"), (*target, "-lcusparse"))
+
+
+def _hipcc_flags(arch: str | None, _: bool) -> RunnerFlags:
+    # With no architecture hipcc asks this host's GPUs, even for host code.
+    offload = f"--offload-arch={arch}"
+    host = ("-Wall", offload, "-Wno-unused-command-line-argument", "-D__HIP_PLATFORM_AMD__", "-x", "c++")
+    return RunnerFlags(host, host, ("-Wall", offload), (offload, "-lhipsparse"))
+
+
+def _icpx_flags(_arch: str | None, _: bool) -> RunnerFlags:
+    # icpx defaults to fast math, which may drop the NaN checks that some cases are about.
+    core = ("-Wall", "-fp-model=precise")
+    sycl = (*core, "-fsycl")
+    # Split, so that the driver compiles only the kernels that a process uses.
+    link = ("-fsycl", "-fsycl-device-code-split=per_kernel", *(f"-l{name}" for name in _ONEMKL))
+    return RunnerFlags(core, sycl, sycl, link)
+
+
+NVCC = CompilerRecord(
+    program="nvcc",
+    component="nvcc",
+    version_pattern=r"\bV(\d+\.\d+\.\d+)",
+    producer="nvcc",
+    variables=("CUDACXX", "CUDAHOSTCXX", "NVCC_CCBIN"),
+    flag_variables=("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
+    runner_flags=_nvcc_flags,
+    probe_flags=lambda arch: [],
+    lists_device_includes=True,
+    is_the_cxx_compiler=False,
+)
+
+HIPCC = CompilerRecord(
+    program="hipcc",
+    component="hip",
+    version_pattern=r"HIP version: (\d+\.\d+\.\d+)",
+    producer="clang",
+    variables=("HIPCXX",),
+    runner_flags=_hipcc_flags,
+    probe_flags=lambda arch: [f"--offload-arch={arch}"],
+    lists_device_includes=False,
+    is_the_cxx_compiler=True,
+)
+
+ICPX = CompilerRecord(
+    program="icpx",
+    component="icpx",
+    version_pattern=r"Compiler (\d{4}\.\d+\.\d+)",
+    producer="icpx",
+    runner_flags=_icpx_flags,
+    probe_flags=lambda arch: ["-fsycl"],
+    lists_device_includes=False,
+    is_the_cxx_compiler=True,
+)

@@ -1,0 +1,66 @@
+"""NVIDIA's CUDA."""
+
+from workbench.vendors.compilers import NVCC
+from workbench.vendors.nvidia_gpus import NVIDIA_GPUS
+from workbench.vendors.records import Bundling, VendorRecord
+
+# The static cuSPARSE, pruned to one architecture, is a fraction of the shared one. It ships most kernels
+# once for a major revision, so sm_89 needs the code of sm_80 and sm_86 too.
+_PRUNE_AND_LINK = r"""set -e
+arch=$1; shift
+wanted=${arch#sm_}; wanted=${wanted%[af]}
+keep=
+for number in $(nvcc --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$/\1/p'); do
+    if [ $((number / 10)) = $((wanted / 10)) ] && [ "$number" -le "$wanted" ]; then
+        keep="$keep --generate-code code=sm_$number"
+    fi
+done
+archive=$(find "$(dirname "$(command -v nvcc)")/../" -name libcusparse_static.a | head -n 1)
+[ -n "$archive" ] || { echo "error: a bundle needs libcusparse_static.a, which is not here"; exit 127; }
+nvprune $keep "$archive" -o pruned.a
+nvcc -arch "$arch" "$@" pruned.a -lculibos -Xcompiler=-static-libstdc++,-static-libgcc -Xlinker=-s -o runner
+rm pruned.a
+"""
+
+
+def _runs_on(built: str, device: str) -> bool:
+    """Code also runs on later minor revisions, unless it is specific to one (`sm_90a`)."""
+    if built.endswith("a"):
+        return device in (built, built.removesuffix("a"))
+    major, minor = _revision(built)
+    device_major, device_minor = _revision(device)
+    return major == device_major and minor <= device_minor
+
+
+def _revision(arch: str) -> tuple[int, int]:
+    return divmod(int(arch.removeprefix("sm_").rstrip("af")), 10)
+
+
+CUDA = VendorRecord(
+    name="cuda",
+    title="CUDA",
+    maker="NVIDIA",
+    compilers=(NVCC,),
+    gpus=NVIDIA_GPUS,
+    axes=("gcc", "cusparse", "hip"),
+    architecture_pattern=r"sm_\d+[af]?",
+    architecture_example="sm_90",
+    base_architecture=lambda arch: arch.rstrip("af"),
+    runs_on=_runs_on,
+    has_driver_floor=True,
+    compile_only_release="12.9",
+    lists_every_patch=True,
+    # cuda-toolkit-12-4 and cu124, as apt and wheels spell them.
+    packaged_spelling=r"cuda(?:-[a-z]+){0,3}-(1\d)-(\d)|cu(1\d)(\d)",
+    home_variables=("CUDA_HOME", "CUDA_PATH"),
+    usual_home="/usr/local/cuda",
+    other_variables="CUDAHOSTCXX|NVCC_(CCBIN|(PRE|AP)PEND_FLAGS)",
+    components=("cudart", "cusparse"),
+    release_libraries=("cudart",),
+    compiled_in=("nvcc", "gcc", "cudart"),
+    shared_libraries=(
+        "lib(cudart|cusparse|cublas|cusolver|cufft|curand|cufile|cupti|npp|nvrtc|nvJitLink|nvjpeg|hipsparse)"
+    ),
+    backend="cuda",
+    bundling=Bundling(static_link=_PRUNE_AND_LINK),
+)

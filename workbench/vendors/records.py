@@ -1,0 +1,182 @@
+"""What the rest of workbench may ask about a vendor, its compilers and its GPUs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Vendor = Literal["cuda", "rocm", "oneapi"]
+"""A vendor's toolkit, by its key in `workbench.toml`."""
+
+DRIVER_FOLDER = "/opt/driver"
+"""Where a container sees the host's driver libraries."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    vendor: Vendor
+    index: int
+    """Its position among this host's GPUs of that vendor."""
+    identity: str
+    """The same for every user and process: a UUID or a PCI address."""
+    name: str
+    architecture: str | None = None
+    driver: str | None = None
+
+
+@dataclass(frozen=True)
+class DeviceRequest:
+    """Asks the container engine itself for GPUs."""
+
+    device_ids: list[str]
+    driver: str = ""
+    capabilities: list[list[str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Passthrough:
+    """What a container needs to use a GPU. Engines may ignore a request, so each cell confirms its device."""
+
+    variables: Mapping[str, str] = field(default_factory=dict)
+    requests: Sequence[DeviceRequest] = ()
+    nodes: Sequence[Path] = ()
+    libraries: Mapping[str, Path] = field(default_factory=dict)
+    """The host's files, by their path in the container."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuDriver:
+    """How a vendor's GPUs are found, shared out and watched."""
+
+    find: Callable[[], list[Gpu]]
+    """All on this host. Raises `Unavailable` if one is there but cannot be used."""
+    masks: tuple[tuple[str, ...], ...]
+    """Variables that narrow the choice. Groups apply in turn; in each, the first that is set counts."""
+    named_by: Callable[[str, Sequence[Gpu]], list[Gpu]] = lambda entry, gpus: []
+    """The GPUs that an entry of a mask names, if it is not a position."""
+    confine: Callable[[Sequence[Gpu]], dict[str, str]]
+    """Variables under which a process on this host sees these GPUs and no other."""
+    hide: Mapping[str, str] = field(default_factory=dict)
+    """Variables under which it sees none."""
+    passthrough: Callable[[Sequence[Gpu], Mapping[str, Any]], Passthrough]
+    """Takes what the container engine says of itself."""
+    hide_in_container: Mapping[str, str] = field(default_factory=dict)
+    libraries: str | None = None
+    """A pattern for the driver's libraries, which come from the host and never from a toolchain."""
+    percent_busy: Callable[[Gpu], int]
+    throttled_by: Callable[[Gpu], str | None] = lambda gpu: None
+
+
+@dataclass(frozen=True)
+class RunnerFlags:
+    """How one compiler builds the sparse suite's runner."""
+
+    core: tuple[str, ...]
+    """For `kernels/core`, which sees no vendor's header."""
+    backend: tuple[str, ...]
+    own_kernels: tuple[str, ...]
+    link: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompilerRecord:
+    program: str
+    component: str
+    """The name of its version in results and in `[[expect]]`. Its first two numbers are the release's."""
+    version_pattern: str
+    """Finds that version in what `--version` prints."""
+    producer: str
+    """The name by which compiled files say that it made them."""
+    variables: tuple[str, ...] = ()
+    """Those by which a build is told of it, or of the host compiler behind it."""
+    flag_variables: tuple[str, ...] = ()
+    """Those from which it takes further flags."""
+    runner_flags: Callable[[str | None, bool], RunnerFlags]
+    """Takes the architecture, and whether the row has the `hip` axis."""
+    probe_flags: Callable[[str | None], list[str]]
+    """For `kernels/probe`, given the architecture."""
+    lists_device_includes: bool
+    """Whether `-MD` covers its device pass too, so that ccache can be trusted with it."""
+    is_the_cxx_compiler: bool
+    """False if builds compile plain C++ with a host compiler of their own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bundling:
+    """How a runner is made to need nothing of its host but the C library and the driver."""
+
+    static_link: str | None = None
+    """A script that takes the architecture and the objects, and links `runner`. Without it, or with the
+    `hip` axis, the shared libraries are copied."""
+    opened_libraries: tuple[str, ...] = ()
+    """Globs of files that the toolkit opens by name while it runs, which `ldd` cannot see."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """`{lib}` stands for the bundle's folder of libraries."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class VendorRecord:
+    name: Vendor
+    title: str
+    """`CUDA`, as prose spells it."""
+    maker: str
+    """`NVIDIA`."""
+    compilers: tuple[CompilerRecord, ...]
+    """Those that compile device code; the first is the default."""
+    gpus: GpuDriver
+
+    # Releases and architectures.
+    axes: tuple[str, ...] = ()
+    """The keys of a `[[matrix]]` row that go with this vendor alone."""
+    architecture_pattern: str | None = None
+    """None if code is compiled for the device at run time."""
+    architecture_example: str | None = None
+    base_architecture: Callable[[str], str] = lambda arch: arch
+    """The catalog's name for an architecture that may have a suffix."""
+    runs_on: Callable[[str, str], bool] = lambda built, device: built == device
+    """Whether code for the first architecture runs on a GPU of the second."""
+    has_cpu_device: bool = False
+    """Whether its kernels also run on a CPU."""
+    has_driver_floor: bool = False
+    """Whether a GPU's driver version can be held against a release's `driver`."""
+    compile_only_release: str | None = None
+    """What a machine with no GPU and no config compiles for."""
+    lists_every_patch: bool = False
+    packaged_spelling: str | None = None
+    """A pattern for releases in package names, whose groups give the numbers."""
+
+    # An installed toolkit.
+    home_variables: tuple[str, ...]
+    """Those that name its folder; the first is the one to look for the compiler under."""
+    usual_home: str
+    root_variable: str | None = None
+    """One that names a folder above that, if its libraries are installed beside its compiler."""
+    other_variables: str
+    """A pattern for further variables of the caller's that belong to a toolkit on the host."""
+    components: tuple[str, ...]
+    """Libraries whose versions `[[expect]]` may test."""
+    release_libraries: tuple[str, ...] = ()
+    """Components whose first two numbers are the release's."""
+    compiled_in: tuple[str, ...] = ()
+    """Components that a binary reports as they were when it was compiled."""
+    shared_libraries: str
+    """A pattern for the start of their file names."""
+
+    # Suites.
+    backend: str
+    """Its folder in `kernels/`."""
+    lacks: tuple[str, ...] = ()
+    """Built-in suites, and implementations of sparse cases, that it does not have."""
+    device_variables: Callable[[str], dict[str, str]] = lambda device: {}
+    """For a user's commands, given the row's kind of device."""
+    kernel_cache_variables: Callable[[Path], dict[str, str]] = lambda folder: {}
+    """To keep the kernels that its driver compiles in this folder."""
+    bundling: Bundling = Bundling()
+
+    @property
+    def toolkit_folder(self) -> str:
+        """A shell expression for the folder that holds all of a toolchain's libraries."""
+        expression = f"${self.home_variables[0]}"
+        for variable in filter(None, (self.root_variable, "WORKBENCH_PREFIX")):
+            expression = f"${{{variable}:-{expression}}}"
+        return expression
