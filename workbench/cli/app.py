@@ -4,11 +4,11 @@ import os
 import signal
 import sys
 import threading
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
-from workbench.cli import branches, docs, gate, maintenance, project, report, run
+from workbench.cli import branches, docs, gate, kernels, maintenance, project, report, run
 from workbench.errors import Exit, WorkbenchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -16,14 +16,32 @@ app.add_typer(project.app)
 app.add_typer(run.app)
 app.add_typer(report.app)
 app.add_typer(gate.app)
+app.add_typer(kernels.app)
 app.add_typer(branches.app)
 app.add_typer(docs.app)
 app.add_typer(maintenance.app)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"workbench {version('toolchain-workbench')}")
+        raise typer.Exit
+
+
 @app.callback()
-def workbench() -> None:
-    """Evidence for GPU toolchain upgrades and for removing legacy branches."""
+def workbench(
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Evidence for GPU toolchain upgrades and for removing legacy branches.
+
+    Start with `workbench init`, then `workbench run`, or `workbench gate FROM TO` to judge an upgrade.
+
+    Exit codes: 0 checked and good, 1 something is bad, 2 wrong usage, 3 no verdict.
+    """
 
 
 def main() -> None:

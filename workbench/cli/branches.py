@@ -76,7 +76,8 @@ def prune(
     """Print the patch that removes the branches which no supported configuration takes."""
     from workbench.branches.prune import prune as prune_project
     from workbench.reports.data import to_json
-    from workbench.reports.document import counted, printable
+    from workbench.reports.document import printable
+    from workbench.words import counted
 
     if write and check:
         raise UsageError("--check changes nothing and --write does; give one of them.")
