@@ -1,0 +1,1 @@
+"""What compiled files hold: kernels, architectures, and the libraries that they need."""

@@ -1,0 +1,49 @@
+"""What the reader of one format hands back."""
+
+from dataclasses import dataclass, field
+
+from workbench.results.kernels import UNKNOWN_ARCH, Kernel
+
+
+class DamagedBinary(Exception):
+    """The message completes a sentence that starts with the file's name."""
+
+
+@dataclass(frozen=True)
+class DeviceExport:
+    """A function or a variable that relocatable device code offers to other objects."""
+
+    arch: str
+    name: str
+    digest: str
+    imports: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class FoundKernel:
+    kernel: Kernel
+    imports: frozenset[str] = frozenset()
+    """Names that another object must define. The kernel's digest does not cover them yet."""
+    awaits_link: bool = False
+    """Compiler IR, which says nothing once the same kernel is found in linked form."""
+
+
+@dataclass
+class FileContents:
+    """Of one file, or of one member of an archive or a wheel."""
+
+    place: str
+    ships: bool = False
+    kernels: list[FoundKernel] = field(default_factory=list)
+    exports: list[DeviceExport] = field(default_factory=list)
+    architectures: set[str] = field(default_factory=set)
+    ptx: set[str] = field(default_factory=set)
+    producers: set[tuple[str, str]] = field(default_factory=set)
+    soname: str | None = None
+    needed: set[str] = field(default_factory=set)
+    symbol_versions: set[str] = field(default_factory=set)
+    damage: str | None = None
+
+    def add_unread(self, why: str, arch: str = UNKNOWN_ARCH) -> None:
+        """For code whose kernels have no known names: the file's name stands for them."""
+        self.kernels.append(FoundKernel(Kernel(name=self.place, arch=arch, unread=why)))

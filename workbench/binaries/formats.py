@@ -1,0 +1,124 @@
+"""Tells a file's format from its first bytes, and hands it to that format's reader."""
+
+import mmap
+import shutil
+import struct
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from workbench.binaries import archive, elf, fatbin
+from workbench.binaries.contents import DamagedBinary, FileContents
+from workbench.binaries.cubin import read_cubin
+from workbench.binaries.host import read_producers, read_requirements
+from workbench.binaries.ptx import is_ptx, read_ptx
+
+HEAD_BYTES = 4096
+ZIP_MAGIC = b"PK\x03\x04"
+_MAGICS = (elf.MAGIC, archive.MAGIC, archive.THIN_MAGIC, fatbin.MAGIC)
+# What a reader meets when an offset, an index or a length in the file is wrong.
+_MALFORMED = (struct.error, LookupError, ValueError, OverflowError, zlib.error, zipfile.BadZipFile, EOFError)
+
+
+def is_compiled(head: bytes) -> bool:
+    return head.startswith(_MAGICS) or is_ptx(head)
+
+
+@contextmanager
+def noting_damage(found: FileContents) -> Iterator[None]:
+    try:
+        yield
+    except DamagedBinary as error:
+        found.damage = str(error)
+    except _MALFORMED as error:
+        found.damage = f"is cut off or damaged ({error})"
+
+
+def read_file(path: Path, place: str) -> list[FileContents]:
+    """The file's own contents, and then those of its members."""
+    found = FileContents(place)
+    members: list[FileContents] = []
+    with (
+        noting_damage(found),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        if data[:8] in (archive.MAGIC, archive.THIN_MAGIC):
+            members.extend(_read_archive(data, path, found))
+        else:
+            _read_code(data, path, found)
+    return [found, *members]
+
+
+def read_wheel_member(wheel: zipfile.ZipFile, member: zipfile.ZipInfo, place: str) -> list[FileContents]:
+    found = FileContents(place)
+    with noting_damage(found), wheel.open(member) as packed:
+        head = packed.read(HEAD_BYTES)
+        if not is_compiled(head):
+            return []
+        with tempfile.NamedTemporaryFile(prefix="workbench-") as copy:
+            copy.write(head)
+            shutil.copyfileobj(packed, copy, 1 << 20)
+            copy.flush()
+            return read_file(Path(copy.name), place)
+    return [found]
+
+
+def _read_archive(data: elf.FileBytes, path: Path, found: FileContents) -> Iterator[FileContents]:
+    for name, content in archive.archive_members(data):
+        member = FileContents(f"{found.place}({Path(name).name})")
+        if content is None:
+            if not (path.parent / name).is_file():
+                raise DamagedBinary(f"is a thin archive whose member {name} is missing")
+            content = (path.parent / name).read_bytes()
+        else:
+            found.ships = True
+        with noting_damage(member):
+            if content.startswith((archive.MAGIC, archive.THIN_MAGIC)):
+                member.add_unread("it is an archive inside an archive")
+            else:
+                _read_code(content, None, member)
+        yield member
+
+
+def _read_code(data: elf.FileBytes, path: Path | None, found: FileContents) -> None:
+    head = data[:HEAD_BYTES]
+    if head.startswith(elf.MAGIC):
+        _read_elf(data, path, found)
+    elif head.startswith(fatbin.MAGIC):
+        _read_fatbin(data, path, found)
+    elif is_ptx(head):
+        fatbin.add_ptx([read_ptx(data)], found)
+
+
+def _read_elf(data: elf.FileBytes, path: Path | None, found: FileContents) -> None:
+    if len(data) >= 64 and data[:6] != elf.MAGIC_64_LITTLE:
+        if any(data.find(section.encode()) >= 0 for section in fatbin.SECTIONS):
+            found.add_unread("only 64-bit little-endian files are read")
+        return
+    file = elf.ElfFile(data)
+    if file.machine == elf.EM_CUDA:
+        read_cubin(file, found)
+        return
+    read_producers(file, found)
+    found.ships = file.type in (elf.ET_EXEC, elf.ET_DYN)
+    if found.ships and not file.sections:
+        found.add_unread("its section headers were stripped")
+    read_requirements(file, found)
+    # A file of separate debug information keeps the sections' names, without their content.
+    present = {section.name for section in file.sections if section.size and section.type != elf.SHT_NOBITS}
+    if present.intersection(fatbin.SECTIONS):
+        _read_fatbin(data, path, found)
+
+
+def _read_fatbin(data: elf.FileBytes, path: Path | None, found: FileContents) -> None:
+    if path:
+        fatbin.read_fatbin(path, found)
+        return
+    with tempfile.NamedTemporaryFile(prefix="workbench-") as copy:
+        copy.write(data)
+        copy.flush()
+        fatbin.read_fatbin(Path(copy.name), found)

@@ -1,0 +1,154 @@
+"""Reads a build's files into one inventory."""
+
+import os
+import re
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.binaries import formats
+from workbench.binaries.contents import FileContents
+from workbench.binaries.linking import DeviceLinker
+from workbench.errors import UsageError
+from workbench.results.kernels import Inventory, Kernel, arch_order
+
+# Unpacking, hashing and cuobjdump run outside the interpreter's lock. More threads would only add memory.
+_THREADS = 4
+# A build system tries each compiler on a program of its own, which is no evidence about the project.
+_COMPILER_PROBE = re.compile(r"(^|/)(CMakeFiles/(\d+\.\d+[^/]*|CMakeTmp|CMakeScratch)|meson-private)/")
+
+
+class _GivenFile(NamedTuple):
+    path: Path
+    size: int
+    contents: list[FileContents]
+    """Its own, and then its members'."""
+
+
+def read_inventory(files: Sequence[Path], root: Path, strict: bool = False) -> Inventory:
+    """Files of other types are skipped. Places are named from `root`, which may be the only file itself.
+
+    A damaged file becomes an unread entry. With `strict` it is an error, and so is finding no GPU code.
+    """
+    with ThreadPoolExecutor(_THREADS) as member_pool, ThreadPoolExecutor(_THREADS) as file_pool:
+        outcomes = file_pool.map(lambda path: _read(path, root, member_pool), _distinct(files, root))
+        given = [file for file in outcomes if file.contents]
+    contents = []
+    for file in given:
+        for found in file.contents:
+            if found.damage and strict:
+                member = "" if found is file.contents[0] else f": {found.place}"
+                raise UsageError(f"{file.path}{member} {found.damage}. Build or download it again.")
+            if found.damage:
+                found.add_unread(f"it {found.damage}")
+            contents.append(found)
+    inventory = _summarise(contents, _size(given))
+    if strict and not (inventory.kernels or inventory.architectures or inventory.ptx):
+        raise UsageError(
+            f"{root} holds no GPU code. Give an object, a library, a program or a wheel that was built "
+            "with CUDA, HIP or SYCL, or a folder of them."
+        )
+    return inventory
+
+
+def _distinct(files: Sequence[Path], root: Path) -> Iterator[Path]:
+    """Each file once, under its real name if that is among them: libx.so is a link to libx.so.1."""
+    seen = set()
+    for path in sorted(files, key=lambda path: (path.is_symlink(), path)):
+        if not path.is_file() or _COMPILER_PROBE.search(_place(path, root)):
+            continue
+        status = path.stat()
+        if (status.st_dev, status.st_ino) not in seen:
+            seen.add((status.st_dev, status.st_ino))
+            yield path
+
+
+def _place(path: Path, root: Path) -> str:
+    place = str(path.relative_to(root)) if path != root and path.is_relative_to(root) else path.name
+    return os.fsencode(place).decode(errors="replace")
+
+
+def _read(path: Path, root: Path, pool: ThreadPoolExecutor) -> _GivenFile:
+    place = _place(path, root)
+    try:
+        with path.open("rb") as file:
+            head = file.read(formats.HEAD_BYTES)
+    except OSError as error:
+        return _GivenFile(path, 0, [FileContents(place, damage=f"cannot be opened ({error.strerror})")])
+    contents = []
+    if head.startswith(formats.ZIP_MAGIC) or path.suffix == ".whl":
+        contents = _read_wheel(path, place, pool)
+    elif formats.is_compiled(head):
+        contents = formats.read_file(path, place)
+    return _GivenFile(path, path.stat().st_size, contents)
+
+
+def _read_wheel(path: Path, place: str, pool: ThreadPoolExecutor) -> list[FileContents]:
+    """Or any other zip file. Members are named without the wheel, whose own name holds a version."""
+    found = FileContents(place)
+    members: list[FileContents] = []
+    with formats.noting_damage(found), zipfile.ZipFile(path) as wheel:
+        # The largest first, so that no thread is left with a long job at the end.
+        entries = sorted(wheel.infolist(), key=lambda entry: -entry.file_size)
+        for contents in pool.map(
+            lambda entry: formats.read_wheel_member(wheel, entry, entry.filename), entries
+        ):
+            members += contents
+    if not (members or found.damage or path.suffix == ".whl"):
+        return []
+    found.ships = True
+    return [found, *members]
+
+
+def _size(given: Sequence[_GivenFile]) -> int:
+    shipped = [file for file in given if file.contents[0].ships]
+    return sum(file.size for file in shipped or given)
+
+
+def _summarise(contents: Sequence[FileContents], size: int) -> Inventory:
+    total = FileContents("")
+    provided = set()
+    for found in contents:
+        total.architectures |= found.architectures
+        total.ptx |= found.ptx
+        total.producers |= found.producers
+        total.needed |= found.needed
+        total.symbol_versions |= found.symbol_versions
+        provided.add(found.soname or Path(found.place).name)
+    return Inventory(
+        kernels=_merged_kernels(contents),
+        architectures=tuple(sorted(total.architectures, key=arch_order)),
+        ptx=tuple(sorted(total.ptx, key=arch_order)),
+        needed=tuple(sorted(total.needed - provided)),
+        glibc=_newest("GLIBC", total.symbol_versions),
+        libstdcxx=_newest("GLIBCXX", total.symbol_versions),
+        size_bytes=size,
+        producers=tuple(sorted(total.producers)),
+    )
+
+
+def _merged_kernels(contents: Sequence[FileContents]) -> tuple[Kernel, ...]:
+    """Equal code is one entry, with all its places."""
+    linker = DeviceLinker(contents)
+    places: dict[Kernel, list[str]] = defaultdict(list)
+    copies: Counter[tuple[str, str, str]] = Counter()
+    for found in contents:
+        for kernel in linker.kernels_of(found):
+            key = (found.place, kernel.name, kernel.arch)
+            copies[key] += 1
+            places[kernel].append(found.place if copies[key] == 1 else f"{found.place}#{copies[key]}")
+    kernels = [replace(kernel, places=tuple(sorted(where))) for kernel, where in places.items()]
+    return tuple(sorted(kernels, key=lambda kernel: (kernel.name, arch_order(kernel.arch), kernel.places)))
+
+
+def _newest(library: str, symbol_versions: Iterable[str]) -> str | None:
+    versions = []
+    for name in symbol_versions:
+        if match := re.fullmatch(rf"{library}_(\d+(?:\.\d+)*)", name):
+            versions.append(match[1])
+    return max(versions, key=lambda version: tuple(map(int, version.split("."))), default=None)

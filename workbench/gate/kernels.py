@@ -1,0 +1,241 @@
+"""Compares the kernels of two builds and what they ship, and judges the changes by a policy."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from workbench.results.gate import Verdict
+from workbench.results.kernels import (
+    Inventory,
+    Kernel,
+    KernelChange,
+    KernelChangeKind,
+    KernelFigures,
+    KernelPolicy,
+    ShippingChange,
+    arch_order,
+)
+from workbench.words import counted
+
+_BLOCKING: dict[KernelPolicy, tuple[KernelChangeKind, ...]] = {
+    "report": (),
+    "no-worse": ("worse", "removed"),
+    "identical": ("worse", "changed", "better", "added", "removed"),
+}
+# Where several bodies share a name, the first of these that applies speaks for all.
+_GRAVEST_FIRST: tuple[KernelChangeKind, ...] = ("worse", "removed", "changed", "better", "identical")
+
+
+def compare_kernels(old: Inventory, new: Inventory) -> tuple[KernelChange, ...]:
+    """One entry for each name and architecture."""
+    bodies: dict[tuple[str, str], tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
+    for side, inventory in enumerate((old, new)):
+        for kernel in inventory.kernels:
+            bodies[kernel.name, kernel.arch][side].append(kernel)
+    keys = sorted(bodies, key=lambda key: (key[0], arch_order(key[1])))
+    return tuple(_compare_bodies(name, arch, *bodies[name, arch]) for name, arch in keys)
+
+
+def compare_shipping(old: Inventory, new: Inventory) -> tuple[ShippingChange, ...]:
+    """Only what differs."""
+    changes = []
+    for what, before, after in (
+        ("architectures", old.architectures, new.architectures),
+        ("PTX", old.ptx, new.ptx),
+    ):
+        if before != after:
+            lost = tuple(arch for arch in before if arch not in after)
+            changes.append(ShippingChange(what, ", ".join(before) or None, ", ".join(after) or None, lost))
+    if old.needed != new.needed:
+        dropped = ", ".join(soname for soname in old.needed if soname not in new.needed)
+        gained = ", ".join(soname for soname in new.needed if soname not in old.needed)
+        changes.append(ShippingChange("libraries needed", dropped or None, gained or None))
+    if old.glibc != new.glibc:
+        changes.append(ShippingChange("glibc floor", old.glibc, new.glibc))
+    if old.libstdcxx != new.libstdcxx:
+        changes.append(ShippingChange("libstdc++ floor", old.libstdcxx, new.libstdcxx))
+    if old.size_bytes != new.size_bytes:
+        growth = f" ({new.size_bytes / old.size_bytes - 1:+.1%})" if old.size_bytes else ""
+        changes.append(
+            ShippingChange("size", f"{old.size_bytes:,} bytes", f"{new.size_bytes:,} bytes{growth}")
+        )
+    return tuple(changes)
+
+
+def waive_kernels(
+    changes: Sequence[KernelChange], globs: Sequence[str], reason: str
+) -> tuple[KernelChange, ...]:
+    """A glob may match the architecture, the whole name, or the name without its types and arguments."""
+    if not globs:
+        return tuple(changes)
+    waived = []
+    for change in changes:
+        labels = (change.arch, change.name, _bare_name(change.name))
+        # Brackets in a pasted name are not meant as a pattern.
+        matches = change.name in globs or any(fnmatchcase(label, glob) for label in labels for glob in globs)
+        waived.append(replace(change, waiver=reason) if matches and change.change != "identical" else change)
+    return tuple(waived)
+
+
+def waive_shipping(
+    changes: Sequence[ShippingChange], globs: Sequence[str], reason: str
+) -> tuple[ShippingChange, ...]:
+    """A loss is waived when the globs match every architecture or PTX target that was lost."""
+    waived = []
+    for change in changes:
+        matched = [arch for arch in change.lost if any(fnmatchcase(arch, glob) for glob in globs)]
+        is_waived = matched and len(matched) == len(change.lost)
+        waived.append(replace(change, waiver=reason) if is_waived else change)
+    return tuple(waived)
+
+
+def judge_kernels(
+    changes: Sequence[KernelChange],
+    policy: KernelPolicy,
+    required_archs: Collection[str],
+    shipping: Sequence[ShippingChange] = (),
+) -> tuple[Verdict, tuple[str, ...]]:
+    """The verdict, and why it is not a pass. Lost PTX shows only in `shipping`."""
+    counts = Counter(change.change for change in changes if not change.waiver)
+    failures = list(_lost_architectures(changes, required_archs))
+    blocking = [f"{counts[kind]:,} {kind}" for kind in _BLOCKING[policy] if counts[kind]]
+    if blocking:
+        failures.append(f"--kernels {policy} does not allow these kernels: {', '.join(blocking)}.")
+    if policy == "report":
+        return ("fail" if failures else "pass"), tuple(failures)
+
+    for change in shipping:
+        if change.what == "PTX" and change.lost and not change.waiver:
+            failures.append(f"--kernels {policy} does not allow losing the PTX for {', '.join(change.lost)}.")
+    doubts = []
+    if counts["unread"]:
+        unread = counted(counts["unread"], "kernel")
+        doubts.append(f"--kernels {policy} needs every kernel's code, and {unread} could not be read.")
+    elif not any(change.change not in ("added", "removed", "unread") for change in changes):
+        doubts.append(f"--kernels {policy} needs kernels to compare, and none was read on both sides.")
+    if failures:
+        return "fail", (*failures, *doubts)
+    return ("inconclusive" if doubts else "pass"), tuple(doubts)
+
+
+def _compare_bodies(name: str, arch: str, old: Sequence[Kernel], new: Sequence[Kernel]) -> KernelChange:
+    if len(old) == len(new) == 1 and old[0].digest and new[0].digest:
+        return _compare_pair(old[0], new[0])
+    unread = [kernel for kernel in (*new, *old) if not kernel.digest]
+    if unread or not old or not new:
+        kind: KernelChangeKind = "added" if new else "removed"
+        return KernelChange(
+            name=name,
+            arch=arch,
+            change="unread" if unread else kind,
+            baseline=_heaviest(old).figures if old else None,
+            candidate=_heaviest(new).figures if new else None,
+            note=unread[0].unread if unread else None,
+        )
+    # Linked code first: its figures are final, and `min` keeps the first of equals.
+    pairs = sorted(_pair_bodies(old, new), key=lambda pair: _weight(pair[1]), reverse=True)
+    changes = [_compare_pair(before, after) for before, after in pairs]
+    return min(changes, key=lambda change: _GRAVEST_FIRST.index(change.change))
+
+
+def _pair_bodies(old: Sequence[Kernel], new: Sequence[Kernel]) -> Iterator[tuple[Kernel, Kernel]]:
+    """By place where both sides have it, so that two files which swap their code do not look unchanged."""
+    old_at = {place: kernel for kernel in old for place in kernel.places or ("",)}
+    new_at = {place: kernel for kernel in new for place in kernel.places or ("",)}
+    for place in sorted(old_at.keys() & new_at.keys()):
+        yield old_at.pop(place), new_at.pop(place)
+
+    # The other files were renamed, added or removed. Equal code pairs off first.
+    old_left: dict[str | None, list[Kernel]] = defaultdict(list)
+    for kernel in old_at.values():
+        old_left[kernel.digest].append(kernel)
+    came = []
+    for kernel in new_at.values():
+        if old_left[kernel.digest]:
+            yield old_left[kernel.digest].pop(), kernel
+        else:
+            came.append(kernel)
+    went = sorted((kernel for copies in old_left.values() for kernel in copies), key=_weight)
+    came.sort(key=_weight)
+    while went and came:
+        yield went.pop(), came.pop()
+    for kernel in went:
+        yield kernel, _counterpart(kernel, new)
+    for kernel in came:
+        yield _counterpart(kernel, old), kernel
+
+
+def _counterpart(kernel: Kernel, others: Sequence[Kernel]) -> Kernel:
+    """One copy more or fewer of the same code is no change."""
+    return next((other for other in others if other.digest == kernel.digest), _heaviest(others))
+
+
+def _heaviest(kernels: Sequence[Kernel]) -> Kernel:
+    return max(kernels, key=_weight)
+
+
+def _weight(kernel: Kernel) -> tuple[int, ...]:
+    figures = kernel.figures
+    if not figures:
+        return (kernel.linked,)
+    return kernel.linked, figures.stack_bytes, figures.registers, figures.shared_bytes, figures.code_bytes
+
+
+def _compare_pair(old: Kernel, new: Kernel) -> KernelChange:
+    kind: KernelChangeKind = "changed"
+    note = None
+    if old.digest == new.digest:
+        kind = "identical"
+    elif old.figures and new.figures and _is_worse(old.figures, new.figures):
+        kind = "worse"
+    elif old.figures and new.figures and _is_worse(new.figures, old.figures):
+        kind = "better"
+    elif old.own_digest and old.own_digest == new.own_digest and old.figures == new.figures:
+        note = "same instructions; data or functions that it may use differ"
+    return KernelChange(
+        name=new.name, arch=new.arch, change=kind, baseline=old.figures, candidate=new.figures, note=note
+    )
+
+
+def _is_worse(old: KernelFigures, new: KernelFigures) -> bool:
+    if new.stack_bytes > old.stack_bytes:
+        return True
+    if old.occupancy is None or new.occupancy is None:
+        # The steps are unknown, so any growth may cross one.
+        return new.registers > old.registers or new.shared_bytes > old.shared_bytes
+    return new.occupancy < old.occupancy
+
+
+def _lost_architectures(changes: Sequence[KernelChange], required: Collection[str]) -> Iterator[str]:
+    """An architecture is lost if it has no kernel left, or if a kernel is now built only for others."""
+    if not required:
+        return
+    kept = [change for change in changes if change.change != "removed"]
+    kept_names = {change.name for change in kept}
+    for wanted in sorted(set(map(_plain_arch, required))):
+        kept_here = {change.name for change in kept if _plain_arch(change.arch) == wanted}
+        lost = []
+        for change in changes:
+            if change.change != "removed" or change.waiver or _plain_arch(change.arch) != wanted:
+                continue
+            if not kept_here or (change.name in kept_names and change.name not in kept_here):
+                lost.append(change)
+        if lost:
+            kernels = counted(len(lost), "kernel")
+            yield f"The row names {lost[0].arch}, and the candidate lost its code for {kernels}."
+
+
+def _plain_arch(arch: str) -> str:
+    """`sm_90a`, `90-real` and `9.0+PTX` all give `90`; `gfx90a:xnack-` gives `gfx90a`."""
+    if number := re.match(r"(?:sm_)?(\d+)\.?(\d)", arch):
+        return number[1] + number[2]
+    return arch.partition(":")[0]
+
+
+def _bare_name(name: str) -> str:
+    """`void lib::scale<float>(float*)` gives `lib::scale`."""
+    plain = name.removeprefix("void ").replace("(anonymous namespace)::", "")
+    return re.split(r"[<(]", plain, maxsplit=1)[0]

@@ -1,0 +1,186 @@
+"""Kernels and what ships, for a terminal or a pull request."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from workbench.reports.document import Block, Heading, Table, Text, Tone
+from workbench.results.kernels import (
+    Inventory,
+    KernelChange,
+    KernelChangeKind,
+    KernelFigures,
+    ShippingChange,
+    arch_order,
+)
+from workbench.words import counted
+
+MOST_ROWS = 10
+_NAME_WIDTH = 80
+_OTHER_KINDS: tuple[KernelChangeKind, ...] = ("worse", "changed", "better", "added", "removed", "unread")
+_FIGURE_HEADERS = ("registers", "stack bytes", "shared bytes", "code bytes", "occupancy")
+
+
+def describe_kernels(changes: Sequence[KernelChange]) -> Iterator[Block]:
+    yield _count(changes)
+    by_kind: dict[KernelChangeKind, list[KernelChange]] = defaultdict(list)
+    for change in changes:
+        if not change.waiver:
+            by_kind[change.change].append(change)
+    yield from _figures_table("Worse, and worth timing on a GPU", by_kind["worse"])
+    grown = [change for change in by_kind["changed"] + by_kind["better"] if _register_growth(change) > 0]
+    yield from _figures_table("More registers, with no loss of occupancy", grown)
+    others = [change for change in by_kind["changed"] if _register_growth(change) <= 0]
+    yield from _figures_table("Changed", others)
+    better = [change for change in by_kind["better"] if _register_growth(change) <= 0]
+    yield from _figures_table("Better", better)
+    yield from _by_architecture("Removed", by_kind["removed"])
+    yield from _by_architecture("Added", by_kind["added"])
+    yield from _by_architecture("Unread", by_kind["unread"])
+    yield from _by_architecture("Waived kernels", [change for change in changes if change.waiver])
+
+
+def describe_shipping(changes: Sequence[ShippingChange]) -> Iterator[Block]:
+    if not changes:
+        return
+    rows: list[tuple[str, str, Text]] = []
+    for change in changes:
+        candidate = Text(change.candidate or "–")
+        if change.lost:
+            waived = f", waived: {change.waiver}" if change.waiver else ""
+            candidate = Text(f"{candidate.text} (lost {', '.join(change.lost)}{waived})", "warning")
+        rows.append((change.what, change.baseline or "–", candidate))
+    yield Heading("What ships")
+    yield Table(("what", "baseline", "candidate"), rows)
+
+
+def describe_inventory(inventory: Inventory, entries: Sequence[KernelChange]) -> Iterator[Block]:
+    """One side alone. `entries` compares it with nothing, so each name and architecture is there once."""
+    names = {entry.name for entry in entries}
+    yield Text(f"{counted(len(entries), 'kernel')}, under {counted(len(names), 'name')}.")
+    rows = []
+    for entry in entries:
+        if entry.change != "unread":
+            rows.append((short_name(entry.name), entry.arch, *_figure_cells(entry.candidate)))
+    if rows:
+        yield Table(("kernel", "arch", *_FIGURE_HEADERS), rows, keys=2)
+    yield from _by_architecture("Unread", [entry for entry in entries if entry.change == "unread"])
+    facts = {
+        "architectures": ", ".join(inventory.architectures),
+        "PTX": ", ".join(inventory.ptx),
+        "libraries needed": ", ".join(inventory.needed),
+        "glibc floor": inventory.glibc,
+        "libstdc++ floor": inventory.libstdcxx,
+        "size": f"{inventory.size_bytes:,} bytes",
+        "compiled by": ", ".join(" ".join(producer) for producer in inventory.producers),
+    }
+    yield Heading("What ships")
+    yield Table(("what", "value"), [(what, value) for what, value in facts.items() if value])
+
+
+def short_name(name: str) -> str:
+    """A long name loses its parameters, and then the middle of its template arguments."""
+    name = name.removeprefix("void ")
+    if len(name) <= _NAME_WIDTH:
+        return name
+    name = name.replace("(anonymous namespace)::", "")
+    if name.endswith(")"):
+        name = name[: _parameters_start(name)]
+    if len(name) <= _NAME_WIDTH:
+        return name
+    return f"{name[: _NAME_WIDTH - 25]}…{name[-24:]}"
+
+
+def _parameters_start(name: str) -> int:
+    depth = 0
+    for bracket in reversed(list(re.finditer(r"[()]", name))):
+        depth += 1 if bracket[0] == ")" else -1
+        if depth == 0:
+            return bracket.start()
+    return len(name)
+
+
+def _count(changes: Sequence[KernelChange]) -> Text:
+    if not changes:
+        return Text("No GPU kernels were found on either side.", "warning")
+    counts = Counter(change.change for change in changes)
+    line = f"{counts['identical']:,} of {counted(len(changes), 'kernel')} identical"
+    others = [f"{counts[kind]:,} {kind}" for kind in _OTHER_KINDS if counts[kind]]
+    if not others:
+        return Text(f"{line}.", "good")
+    tone: Tone = "warning" if counts["worse"] or counts["removed"] or counts["unread"] else "plain"
+    return Text(f"{line}; {', '.join(others)}.", tone)
+
+
+def _figures_table(title: str, changes: Sequence[KernelChange]) -> Iterator[Block]:
+    """The largest changes first."""
+    if not changes:
+        return
+    shown = sorted(changes, key=_importance, reverse=True)[:MOST_ROWS]
+    rows = []
+    for change in shown:
+        pairs = zip(_figure_cells(change.baseline), _figure_cells(change.candidate), strict=True)
+        cells = [old if old == new else f"{old} → {new}" for old, new in pairs]
+        rows.append((short_name(change.name), change.arch, *cells))
+    yield Heading(f"{title}: {len(changes):,}")
+    if any(change.candidate for change in shown):
+        yield Table(("kernel", "arch", *_FIGURE_HEADERS), rows, keys=2)
+    else:
+        yield Table(("kernel", "arch"), [row[:2] for row in rows], keys=2)
+    yield from _left_out(len(changes))
+    for note, count in Counter(change.note for change in changes if change.note).items():
+        yield Text(f"{count:,} of them: {note}.", "muted")
+
+
+def _by_architecture(title: str, changes: Sequence[KernelChange]) -> Iterator[Block]:
+    """A lost architecture takes every kernel with it, so these are counted and not listed."""
+    if not changes:
+        return
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for change in changes:
+        groups[change.arch, change.waiver or change.note or ""].append(change.name)
+    rows = []
+    for arch, why in sorted(groups, key=lambda group: arch_order(group[0])):
+        names = groups[arch, why]
+        listed = "; ".join(map(short_name, names[:3])) if len(names) <= 3 else f"{short_name(names[0])}; …"
+        rows.append((arch, f"{len(names):,}", listed, why))
+    columns = 4 if any(why for _, why in groups) else 3
+    yield Heading(f"{title}: {len(changes):,}")
+    yield Table(("arch", "kernels", "names", "why")[:columns], [row[:columns] for row in rows[:MOST_ROWS]])
+    yield from _left_out(len(rows))
+
+
+def _left_out(rows: int) -> Iterator[Text]:
+    if rows > MOST_ROWS:
+        yield Text(f"And {rows - MOST_ROWS:,} more; --format json has them all.", "muted")
+
+
+def _figure_cells(figures: KernelFigures | None) -> list[str]:
+    if not figures:
+        return ["–"] * len(_FIGURE_HEADERS)
+    sizes = (figures.registers, figures.stack_bytes, figures.shared_bytes, figures.code_bytes)
+    return [*(f"{size:,}" for size in sizes), "–" if figures.occupancy is None else str(figures.occupancy)]
+
+
+def _register_growth(change: KernelChange) -> int:
+    if not (change.baseline and change.candidate):
+        return 0
+    return change.candidate.registers - change.baseline.registers
+
+
+def _importance(change: KernelChange) -> tuple[float, ...]:
+    old, new = change.baseline, change.candidate
+    if not (old and new):
+        return (0,)
+    stack_came_or_went = bool(old.stack_bytes) != bool(new.stack_bytes)
+    return (
+        stack_came_or_went,
+        _relative_change(old.occupancy or 0, new.occupancy or 0),
+        abs(new.stack_bytes - old.stack_bytes),
+        _register_growth(change),
+        _relative_change(old.code_bytes, new.code_bytes),
+    )
+
+
+def _relative_change(old: int, new: int) -> float:
+    return abs(new - old) / max(old, new, 1)
