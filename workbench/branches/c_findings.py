@@ -59,13 +59,13 @@ class CFindings:
     def _weigh(self, chain: list[Directive]) -> list[Arm]:
         arms = [
             Arm(
-                each.line,
-                range(each.last_line + 1, following.line),
-                each.condition,
-                self._unit.test(each) if each.condition else None,
-                self._analysis.derived.is_guard(each),
+                directive.line,
+                range(directive.last_line + 1, following.line),
+                directive.condition,
+                self._unit.test(directive) if directive.condition else None,
+                self._analysis.derived.is_guard(directive),
             )
-            for each, following in pairwise(chain)
+            for directive, following in pairwise(chain)
         ]
         if arms[-1].test:
             arms.append(Arm(chain[-1].line, range(0)))
@@ -193,16 +193,16 @@ class CFindings:
 
     def _stale_comments(self, chain: list[Directive], conditions: list[str]) -> list[Edit]:
         """Those on `#else` and `#endif` that quote something which is no longer tested."""
-        tested = {token for each in conditions for token in tokenize(each)}
+        tested = {token for condition in conditions for token in tokenize(condition)}
         gone = {
             token
-            for each in chain
-            for token in tokenize(each.condition)
+            for part in chain
+            for token in tokenize(part.condition)
             if token[0].isalnum() or token[0] == "_"
         }
         gone -= {*tested, "defined"}
         edits = []
-        for directive in (each for each in chain if not each.condition):
+        for directive in (part for part in chain if not part.condition):
             start, end = self._keyword(directive) + len(directive.keyword), self._after_comment(directive)
             words = set(re.findall(r"\w+", self.text[start:end]))
             if words & gone or any(word.isdigit() and word not in tested for word in words):
@@ -229,9 +229,12 @@ class CFindings:
         """The edits, and those that remove this macro and its last uses; none if it may still be used."""
         if not self._analysis.project.includes.is_private(self.path, name):
             return None
-        edits = [*edits, *(Edit(each.start, each.end) for each in self._source.macros[name])]
+        edits = [
+            *edits,
+            *(Edit(definition.start, definition.end) for definition in self._source.macros[name]),
+        ]
         for chain, arms in self._chains:
-            if any(name in each.names for each in chain) and not self._enforces_the_floor(chain, arms):
+            if any(name in part.names for part in chain) and not self._enforces_the_floor(chain, arms):
                 edits += self._rewrite(chain, arms)
         return None if may_use(apply_edits(self.text, edits), name) else edits
 

@@ -35,7 +35,7 @@ class Build:
 def read_build(root: Path) -> Build:
     build = Build()
     places = [root / "compile_commands.json", *sorted(root.glob("build*/compile_commands.json"))]
-    if path := next((each for each in places if each.is_file()), None):
+    if path := next((place for place in places if place.is_file()), None):
         try:
             for entry in msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=list[_Entry]):
                 _add(build, entry, path.parent / entry.directory, root)

@@ -50,7 +50,7 @@ class Versions(NamedTuple):
         return Span(0, LAST)
 
     def encoded(self, major: int, minor: int, patch: int) -> Span:
-        ends = [each[0] * major + each[1] * minor + each[2] * patch for each in self]
+        ends = [end[0] * major + end[1] * minor + end[2] * patch for end in self]
         return Span(min(ends), max(ends))
 
 
@@ -80,7 +80,9 @@ class Configuration(NamedTuple):
 class Universe:
     def __init__(self, catalog: Catalog, support: Support, oldest_arch: str | None = None) -> None:
         self.support = support
-        self.toolkits = [each for vendor in VENDORS for each in _toolkits(catalog.releases(vendor), support)]
+        self.toolkits = [
+            toolkit for vendor in VENDORS for toolkit in _toolkits(catalog.releases(vendor), support)
+        ]
         self.toolkits.append(Toolkit("cpu", Versions((0, 0, 0), (0, 0, 0)), TITLES["cpu"], listed=True))
         # A platform such as MUSA may or may not build with the options that the project has for CUDA.
         like_cuda, apart = (
@@ -98,7 +100,9 @@ class Universe:
         floor = int(oldest_arch[3:]) * 10 if oldest_arch else 0
         retired = sum(mask for span, mask in self.architectures.items() if span.high < floor)
         self.promised = self.where(self._is_promised) & ~retired
-        self.unmentioned = sum(self.platforms[each] for each in PLATFORMS if getattr(support, each) is None)
+        self.unmentioned = sum(
+            self.platforms[platform] for platform in PLATFORMS if getattr(support, platform) is None
+        )
         self.other, self._like_cuda = self.platforms["other"], like_cuda.mask
         self.unmentioned |= self.other
         self.supported = self.promised | self.unmentioned & ~retired
@@ -145,7 +149,7 @@ class Universe:
             promise = getattr(self.support, vendor)
             if promise not in (None, "none") and not self.promised & self.platforms[vendor]:
                 raise UsageError(f'[support] {vendor} = "{promise}" holds no release; correct the range.')
-            known = [each for each in self.toolkits if each.platform == vendor and each.listed]
+            known = [toolkit for toolkit in self.toolkits if toolkit.platform == vendor and toolkit.listed]
             if promise not in (None, "none") and known:
                 # `>=118` for `>=11.8` would make every branch for a real release dead.
                 near = Versions((1, 0, 0), (known[-1].versions.first[0] + 1, LAST, LAST))
@@ -175,14 +179,16 @@ def _meets(promise: str, versions: Versions) -> bool:
     clauses = SpecifierSet(promise)
     candidates = {versions.first, versions.last}
     if len(candidates) > 1:
-        for named, step in product((triple(each.version) for each in clauses), (0, 1)):
+        for named, step in product((triple(clause.version) for clause in clauses), (0, 1)):
             major, minor, patch = named
             candidates |= {(major, minor, patch + step), (major, minor + step, 0), (major + step, 0, 0)}
     for candidate in candidates:
         whole, short = ".".join(map(str, candidate)), f"{candidate[0]}.{candidate[1]}"
         if versions.first <= candidate <= versions.last and all(
-            each.contains(short if each.operator in ("<=", "==") and each.version.count(".") == 1 else whole)
-            for each in clauses
+            clause.contains(
+                short if clause.operator in ("<=", "==") and clause.version.count(".") == 1 else whole
+            )
+            for clause in clauses
         ):
             return True
     return False
@@ -195,7 +201,7 @@ def _toolkits(releases: list[Release], support: Support) -> list[Toolkit]:
     vendor = releases[0].vendor
     title = TITLES[vendor]
     promise = getattr(support, vendor) or ""
-    named = {triple(each) for each in re.findall(r"\d+\.\d+\.\d+", promise)}
+    named = {triple(version) for version in re.findall(r"\d+\.\d+\.\d+", promise)}
     major, minor, _ = triple(releases[0].version)
     before = (major, minor - 1, LAST) if minor else (major - 1, LAST, LAST)
     any_architecture = (Span(100, 10 * LAST_MAJOR),) if vendor == "cuda" else ()
@@ -212,12 +218,14 @@ def _patches(release: Release, named: set[Triple], still_patched: bool) -> Itera
     major, minor, _ = triple(release.version)
     title = f"{TITLES[release.vendor]} {release.version}"
     architectures = _architectures(release)
-    known: Mapping[int, Mapping[str, str]] = {triple(key)[2]: each for key, each in release.patches.items()}
-    last = max([*known, *(each[2] for each in named if each[:2] == (major, minor))], default=0)
+    known: Mapping[int, Mapping[str, str]] = {
+        triple(key)[2]: libraries for key, libraries in release.patches.items()
+    }
+    last = max([*known, *(other[2] for other in named if other[:2] == (major, minor))], default=0)
     for patch in range(min(known, default=0), last + 1):
         version = (major, minor, patch)
         libraries = {
-            name: Versions(triple(each), triple(each)) for name, each in known.get(patch, {}).items()
+            name: Versions(triple(shipped), triple(shipped)) for name, shipped in known.get(patch, {}).items()
         }
         label = f"{title}.{patch}" if patch else title
         listed = patch in known or not patch
@@ -252,8 +260,8 @@ def _unlisted(release: Release, following: Release | None) -> Iterator[Toolkit]:
 def _architectures(release: Release) -> tuple[Span, ...]:
     if release.vendor != "cuda":
         return ()
-    values = sorted({triple(each)[0] * 10 for each in release.architectures})
-    return tuple(Span(each, each) for each in values) or (Span(100, 10 * LAST_MAJOR),)
+    values = sorted({triple(architecture)[0] * 10 for architecture in release.architectures})
+    return tuple(Span(value, value) for value in values) or (Span(100, 10 * LAST_MAJOR),)
 
 
 def _bound_libraries(toolkits: list[Toolkit]) -> None:
@@ -266,8 +274,8 @@ def _bound_libraries(toolkits: list[Toolkit]) -> None:
                 waiting.append(toolkit)
                 continue
             later = toolkit.libraries[name].first
-            for each in waiting:
-                each.libraries[name] = Versions(min(earlier, later), max(earlier, later))
+            for lacking in waiting:
+                lacking.libraries[name] = Versions(min(earlier, later), max(earlier, later))
             earlier, waiting = later, []
-        for each in waiting:
-            each.libraries[name] = Versions(earlier, (LAST_MAJOR, LAST, LAST))
+        for lacking in waiting:
+            lacking.libraries[name] = Versions(earlier, (LAST_MAJOR, LAST, LAST))

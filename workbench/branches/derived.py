@@ -20,14 +20,14 @@ class Derived:
         self._homes: dict[str, str | None] = {}
         summaries = project.tree.summaries
         self.tested = project.tree.tested
-        self.names = {*MACROS, *(TOOLKIT + each for each in MACROS), ARCH}
-        self.names |= {each for each in self.tested if LOOKS_LIKE_A_VERSION.search(each)}
+        self.names = {*MACROS, *(TOOLKIT + macro for macro in MACROS), ARCH}
+        self.names |= {macro for macro in self.tested if LOOKS_LIKE_A_VERSION.search(macro)}
         new = set(self.names)
         while new:
             found = {
                 name
                 for name, definitions in project.definitions.items()
-                if any(new.intersection(each.body) for each in definitions)
+                if any(new.intersection(definition.body) for definition in definitions)
             }
             for path, summary in summaries.items():
                 if summary.defined and not (
@@ -60,8 +60,8 @@ class Derived:
         if source is None or name not in source.macros:
             return None
         for directive in source.macros[name]:
-            tests = [each for arm in directive.enclosing() for each in arm.chain]
-            if any(name in each.names and each.condition for each in tests) or not any(
+            tests = [part for arm in directive.enclosing() for part in arm.chain]
+            if any(name in test.names and test.condition for test in tests) or not any(
                 map(self.is_guard, tests)
             ):
                 return None

@@ -37,10 +37,10 @@ def doubt_about(tree: Tree, path: str) -> str | None:
     summary = tree.summaries[path]
     if kept_out := sorted(summary.defined & _VENDORS_INCLUDE_GUARDS):
         return f"this file defines {kept_out[0]}, which keeps a vendor's header out"
-    quoted = [each[1:] for each in summary.includes if each[0] == '"']
+    quoted = [spelled[1:] for spelled in summary.includes if spelled[0] == '"']
     for link in tree.links.get(path, ()):
         for name in quoted:
-            ours, theirs = (tree.root / posixpath.dirname(each) / name for each in (path, link))
+            ours, theirs = (tree.root / posixpath.dirname(includer) / name for includer in (path, link))
             if ours.resolve() != theirs.resolve() and (ours.exists() or theirs.exists()):
                 return f'through the link {link}, "{name}" is another file'
     return None

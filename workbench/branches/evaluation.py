@@ -59,9 +59,9 @@ class Evaluator:
 
     def decide(self, expression: Expression) -> Condition:
         nodes = list(walk(expression))
-        if any(isinstance(each, Number) and each.unsigned for each in nodes):
-            for each in nodes:
-                if any(value.low < 0 for value in self._values(each)):
+        if any(isinstance(node, Number) and node.unsigned for node in nodes):
+            for node in nodes:
+                if any(value.low < 0 for value in self._values(node)):
                     raise TooHard("it mixes unsigned numbers with ones that may be negative")
         return self._truth(expression)
 
@@ -69,13 +69,15 @@ class Evaluator:
         """Why it cannot be what its author meant, who wrote the thresholds for these macros, if any."""
         for macro, _, threshold in (bounds := self._bounds(expression)):
             meant = not written or macro in written
-            doubts = [thresholds.suspect(each, threshold) if meant else None for each in macro.split()]
+            doubts = [
+                thresholds.suspect(candidate, threshold) if meant else None for candidate in macro.split()
+            ]
             if all(doubts):
                 return doubts[0]
         for node in walk(expression):
             if not isinstance(node, Operation) or node.operator != "&&":
                 continue
-            terms = [bound for each in _conjuncts(node) if (bound := self._bound(each))]
+            terms = [bound for term in _conjuncts(node) if (bound := self._bound(term))]
             if found := _splits_a_version(terms, bounds):
                 return found
         return None
@@ -93,7 +95,7 @@ class Evaluator:
             (right, _MIRRORED[node.operator], left),
         ):
             if isinstance(variable, Variable) and all(
-                isinstance(each, Number | Operation) for each in walk(other)
+                isinstance(part, Number | Operation) for part in walk(other)
             ):
                 macros = {meaning.macro for _, meaning in variable.state if isinstance(meaning, Vendors)}
                 if macros:
@@ -160,7 +162,11 @@ class Evaluator:
                 holds = self._truth(test)
                 cases = ((holds, chosen), (logic.negate(holds), other))
                 return self._merge(
-                    [(v, logic.both(case, c)) for case, each in cases for v, c in self._values(each).items()]
+                    [
+                        (v, logic.both(case, c))
+                        for case, branch in cases
+                        for v, c in self._values(branch).items()
+                    ]
                 )
             case Operation("+" | "-" as sign, (operand,)):
                 return self._values(Operation(sign, (Number(0), operand)))
@@ -210,7 +216,7 @@ def _apply(symbol: str, a: Value, b: Value) -> Value:
 
 def _conjuncts(expression: Expression) -> list[Expression]:
     if isinstance(expression, Operation) and expression.operator == "&&":
-        return [each for operand in expression.operands for each in _conjuncts(operand)]
+        return [conjunct for operand in expression.operands for conjunct in _conjuncts(operand)]
     return [expression]
 
 
@@ -223,7 +229,7 @@ def _splits_a_version(
         if (
             minor_macro == macro
             or relation not in (">=", "<=")
-            or sum(each[0] == macro for each in everywhere) > 1
+            or sum(bound[0] == macro for bound in everywhere) > 1
         ):
             continue
         for other, second, minor in terms:

@@ -32,7 +32,7 @@ def expansions(
         try:
             yield (
                 condition,
-                [token for token, _ in expander.expand([(each, _Hidden()) for each in tokens], True)],
+                [token for token, _ in expander.expand([(word, _Hidden()) for word in tokens], True)],
             )
         except _Fork as fork:
             name = fork.args[0]
@@ -117,7 +117,7 @@ class _Expander:
 
     def _unknown_call(self, name: str, arguments: list[list[_Item]]) -> Variable:
         words = (
-            " ".join(each if isinstance(each, str) else repr(each) for each, _ in one) for one in arguments
+            " ".join(word if isinstance(word, str) else repr(word) for word, _ in one) for one in arguments
         )
         return Variable(name, ((self._logic.true, Opaque(f"{name}({', '.join(words)})")),))
 
@@ -132,7 +132,7 @@ class _Expander:
             items: list[_Item] = bound.get(token, [(token, hidden)])
             if token in bound and "##" not in (before, after):
                 items = self.expand(items)
-            items = [(each, hidden | own) for each, own in items]
+            items = [(word, hidden | own) for word, own in items]
             if before == "##" and items and result and not left_is_empty and result[-1][0] != ",":
                 left, right = result.pop()[0], items[0][0]
                 if not isinstance(left, str) or not isinstance(right, str):

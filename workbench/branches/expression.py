@@ -68,9 +68,9 @@ def parse(tokens: Sequence[Token]) -> Expression:
 def walk(expression: Expression) -> Iterator[Expression]:
     waiting = [expression]
     while waiting:
-        yield (each := waiting.pop())
-        if isinstance(each, Operation):
-            waiting += each.operands
+        yield (node := waiting.pop())
+        if isinstance(node, Operation):
+            waiting += node.operands
 
 
 def _accept(waiting: list[Token], token: str) -> bool:

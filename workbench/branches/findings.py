@@ -44,7 +44,7 @@ class Findings(Protocol):
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """An edit inside the range of another is void."""
     pieces, position = list[str](), 0
-    for edit in sorted(edits, key=lambda each: (each.start, -each.end)):
+    for edit in sorted(edits, key=lambda edit: (edit.start, -edit.end)):
         if edit.start >= position:
             pieces += (text[position : edit.start], edit.text)
             position = edit.end

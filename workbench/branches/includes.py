@@ -35,7 +35,7 @@ def spelling(include: Directive) -> str:
 def may_override(source: Source, macro: str) -> bool:
     """Whether a computed include, which may be any file, comes after the macro's definition."""
     defined = source.macros[macro][0].hash if macro in source.macros else -1
-    return any(each.hash > defined and spelling(each) == '"' for each in source.includes)
+    return any(include.hash > defined and spelling(include) == '"' for include in source.includes)
 
 
 class Includes:
@@ -68,7 +68,7 @@ class Includes:
 
     def providing(self, provider: Provider) -> list[str]:
         """The files that include one of its headers themselves."""
-        spellings = [each for each in self._users if provider in providers_of(each[1:])]
+        spellings = [spelled for spelled in self._users if provider in providers_of(spelled[1:])]
         return [path for spelled in spellings for path in self._users[spelled]]
 
     @property
@@ -97,8 +97,8 @@ class Includes:
             path = waiting.pop()
             new = {
                 file
-                for each in self._tree.summaries[path].includes
-                for file in self.resolve(path, each).files
+                for spelled in self._tree.summaries[path].includes
+                for file in self.resolve(path, spelled).files
             }
             waiting += new - found
             found |= new
@@ -109,10 +109,15 @@ class Includes:
         source = self._tree.source(path)
         if source is None or macro not in source.macros or RESERVED.match(macro) or not self.is_unit(path):
             return False
-        later = [spelling(each) for each in source.includes if each.hash > source.macros[macro][0].hash]
-        if any(not self.resolve(path, each).files and not _IGNORES_OUR_MACROS.match(each) for each in later):
+        later = [
+            spelling(include) for include in source.includes if include.hash > source.macros[macro][0].hash
+        ]
+        if any(
+            not self.resolve(path, spelled).files and not _IGNORES_OUR_MACROS.match(spelled)
+            for spelled in later
+        ):
             return False
-        return not any(may_use(self._tree.text(each), macro) for each in self.reached_from([path]) - {path})
+        return not any(may_use(self._tree.text(file), macro) for file in self.reached_from([path]) - {path})
 
     @cached_property
     def _users(self) -> dict[str, list[str]]:
@@ -169,9 +174,9 @@ class Includes:
                 return Target((path,))
         tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
         named = self._by_name.get(tail.rpartition("/")[2], ())
-        bases = {f"/{each}"[: -len(tail)]: self._files[each] for each in named if f"/{each}".endswith(tail)}
+        bases = {f"/{file}"[: -len(tail)]: self._files[file] for file in named if f"/{file}".endswith(tail)}
         # A folder above the includer, or its `include`, is likely to be on the search path.
-        near = [each for each in bases if f"/{folder}/".startswith(each.removesuffix("/include") + "/")]
+        near = [base for base in bases if f"/{folder}/".startswith(base.removesuffix("/include") + "/")]
         if near and len(bases) > 1 and self._are_copies(tuple(bases.values())):
             bases = {near[0]: bases[near[0]]}
         # A name in brackets may be a system header that shares its name with one of the project's.
@@ -179,5 +184,5 @@ class Includes:
         certain &= not _IGNORES_OUR_MACROS.match(spelled)
         files = tuple(bases.values())
         # A vendor's name may well mean the project's own header: in quotes, or right in its `include`.
-        shadowed = files if quoted else any(each.endswith("/include") for each in near)
+        shadowed = files if quoted else any(base.endswith("/include") for base in near)
         return Target(files, certain or not files, frozenset() if shadowed else providers)

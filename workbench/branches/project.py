@@ -120,12 +120,14 @@ class Project:
     def definitions(self) -> dict[str, dict[Definition, int]]:
         """The macros that the build generates, and the configurations that have each definition."""
         tables = [(self.universe.all, {**self.build.formulas, **self.facts.define})]
-        tables += [(self.universe.built_like([each]), table) for each, table in self.facts.define_on.items()]
+        tables += [
+            (self.universe.built_like([platform]), table) for platform, table in self.facts.define_on.items()
+        ]
         found: dict[str, dict[Definition, int]] = {}
         for mask, table in tables:
             for head, body in table.items():
                 name, definition = _formula(head, body)
-                masks = {each: other & ~mask for each, other in found.get(name, {}).items()}
+                masks = {earlier: other & ~mask for earlier, other in found.get(name, {}).items()}
                 found[name] = {**masks, definition: masks.get(definition, 0) | mask}
         return found
 
@@ -188,7 +190,9 @@ class Project:
         mask = self.universe.other if is_cudas else 0
         for path in self.tree.definers.get(name, ()):
             source = self.tree.source(path)
-            if source is None or any(each.keyword != "undef" for each in source.macros.get(name, ())):
+            if source is None or any(
+                directive.keyword != "undef" for directive in source.macros.get(name, ())
+            ):
                 mask |= self.compiled_in(path)
         return mask
 
@@ -202,8 +206,8 @@ class Project:
         text = re.sub(r"\$\{\w+\}", "", "\n".join(self._scripts))
         commands = r"-D\w+|(?:compile_definitions\s*\(|define_macros\b)[^)]*"
         words = IDENTIFIER.findall(" ".join(re.findall(commands, text)))
-        names = {*words, *(each[1:] for each in words if each[0] == "D")} & MACROS.keys()
-        return {each for each in names if MACROS[each].provider != vendors.BUILD}
+        names = {*words, *(word[1:] for word in words if word[0] == "D")} & MACROS.keys()
+        return {name for name in names if MACROS[name].provider != vendors.BUILD}
 
     @cached_property
     def _scripts(self) -> list[str]:
@@ -254,7 +258,9 @@ class Project:
         renamed = name == "CUDA_VERSION" and (
             self.facts.hipify or self.includes.mentions("(ATen|c10|torch)/")
         )
-        own = self.universe.partition(lambda each: encode(each) if each.platform == provider.vendor else None)
+        own = self.universe.partition(
+            lambda toolkit: encode(toolkit) if toolkit.platform == provider.vendor else None
+        )
         foreign = self._foreign_value(provider, own)
 
         def value(toolkit: Toolkit) -> Span | None:
@@ -269,7 +275,7 @@ class Project:
     def _foreign_value(self, provider: Provider, own: dict[Span, int]) -> Span | None:
         """HIP runs on CUDA, and oneMKL anywhere, in any version that `[support]` allows."""
         if promised := [span for span, mask in own.items() if mask & self.universe.promised]:
-            return Span(min(each.low for each in promised), max(each.high for each in promised))
+            return Span(min(span.low for span in promised), max(span.high for span in promised))
         no_hip = self.universe.support.rocm == "none" and not self.includes.mentions("hip")
         return None if provider.vendor == "rocm" and no_hip else ANY
 
@@ -318,9 +324,12 @@ def _with_preset(own: Branches) -> Branches:
     return msgspec.structs.replace(
         own,
         exclude=preset.exclude + own.exclude,
-        only={key: each for key, each in preset.only.items() if key not in own.only} | own.only,
+        only={key: platforms for key, platforms in preset.only.items() if key not in own.only} | own.only,
         define=preset.define | own.define,
-        define_on={each: preset.define_on.get(each, {}) | own.define_on.get(each, {}) for each in platforms},
+        define_on={
+            platform: preset.define_on.get(platform, {}) | own.define_on.get(platform, {})
+            for platform in platforms
+        },
         options=preset.options | own.options,
         prelude=preset.prelude | own.prelude,
         hipify=preset.hipify or own.hipify,

@@ -120,7 +120,7 @@ def _round(project: Project, only: set[str] | None, simplify: bool, chores: list
     changed = {}
     for findings in examine(project, only):
         path, pruning = findings.path, findings.prune(simplify)
-        arms = [arm for each in findings.conditionals() for arm in each]
+        arms = [arm for conditional in findings.conditionals() for arm in conditional]
         chores += [
             Chore(path, arm.line, arm.test.suspicion) for arm in arms if arm.test and arm.test.suspicion
         ]

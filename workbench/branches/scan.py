@@ -54,7 +54,7 @@ def examine(project: Project, only: Collection[str] | None = None) -> Iterator[F
     ):
         for path in tree.of_language(language, only):
             text = tree.text(path)
-            if any(each in text for each in markers) and pattern.search(text) and wanted(path):
+            if any(marker in text for marker in markers) and pattern.search(text) and wanted(path):
                 try:
                     yield kind(project, analysis.evaluator, path, text)
                 except Unbalanced as problem:
@@ -86,17 +86,19 @@ def scan(project: Project) -> Scan:
         for path, (line, why) in project.tree.unreadable.items()
         if project.is_selected(path)
     ]
-    guards.sort(key=lambda each: (each.file, each.line))
+    guards.sort(key=lambda guard: (guard.file, guard.line))
     return Scan(guards, sum(map(len, dead.values())), len(dead), list(_savings(universe, holders)))
 
 
 def _savings(universe: Universe, holders: dict[str, list[tuple[int, range]]]) -> Iterator[Saving]:
     for vendor in VENDORS:
         promised = [
-            each for each in universe.toolkits if each.platform == vendor and each.mask & universe.promised
+            toolkit
+            for toolkit in universe.toolkits
+            if toolkit.platform == vendor and toolkit.mask & universe.promised
         ]
         left, freed, dropped = universe.supported, 0, list[str]()
-        for (major, minor), group in groupby(promised, lambda each: each.versions.first[:2]):
+        for (major, minor), group in groupby(promised, lambda toolkit: toolkit.versions.first[:2]):
             toolkits = list(group)
             if dropped and toolkits[0].listed:
                 lines = [_freed(arms, universe.supported, left) for arms in holders.values()]
@@ -105,7 +107,7 @@ def _savings(universe: Universe, holders: dict[str, list[tuple[int, range]]]) ->
                     span = dropped[0] if len(dropped) == 1 else f"{dropped[0]} to {dropped[-1]}"
                     drops = f"{TITLES[vendor]} {span}"
                     yield Saving(f"{vendor}>={major}.{minor}", drops, freed, sum(map(bool, lines)))
-            left &= ~sum(each.mask for each in toolkits)
+            left &= ~sum(toolkit.mask for toolkit in toolkits)
             dropped += [f"{major}.{minor}"] * toolkits[0].listed
 
 

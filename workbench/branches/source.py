@@ -105,18 +105,22 @@ class Source:
             if directive.keyword in ("define", "undef", "cmakedefine", "cmakedefine01"):
                 self.macros.setdefault(directive.name, []).append(directive)
         self.includes = [
-            each for each in self.directives if each.keyword in ("include", "include_next", "import")
+            directive
+            for directive in self.directives
+            if directive.keyword in ("include", "include_next", "import")
         ]
         self.restored = {
-            each.argument.partition('"')[2].partition('"')[0]
-            for each in self.directives
-            if each.keyword == "pragma" and each.argument.startswith("pop_macro")
+            directive.argument.partition('"')[2].partition('"')[0]
+            for directive in self.directives
+            if directive.keyword == "pragma" and directive.argument.startswith("pop_macro")
         }
         """Macros whose history `#define` and `#undef` do not tell."""
         self.include_guards: set[Directive] = set()
         """Also those of the headers that were pasted together to make this one."""
-        self.once = any((each.keyword, each.argument) == ("pragma", "once") for each in self.directives)
-        directives = [each for each in self.directives if each.keyword != "pragma"]
+        self.once = any(
+            (directive.keyword, directive.argument) == ("pragma", "once") for directive in self.directives
+        )
+        directives = [directive for directive in self.directives if directive.keyword != "pragma"]
         for test, define in pairwise(directives):
             if len(test.chain) == 2 and define.keyword == "define" and _tests_absence(test, define.name):
                 whole = test.chain == [directives[0], directives[-1]]

@@ -21,30 +21,30 @@ def guard_line(guard: Guard) -> str:
 
 
 def scan_totals(scan: Scan) -> list[str]:
-    tally = Counter(each.verdict for each in scan.guards)
+    tally = Counter(guard.verdict for guard in scan.guards)
     verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in tally.most_common())
     return [
         f"{counted(len(scan.guards), 'version guard')}{': ' * bool(tally)}{verdicts}.",
         f"Dead now: {counted(scan.dead_lines, 'line')} in {counted(scan.dead_files, 'file')}.",
         *(
-            f"Dropping {each.drops} frees {counted(each.lines, 'line')} in {counted(each.files, 'file')}"
-            f" (--support '{each.support}')."
-            for each in scan.savings
+            f"Dropping {saving.drops} frees {counted(saving.lines, 'line')} in {counted(saving.files, 'file')}"
+            f" (--support '{saving.support}')."
+            for saving in scan.savings
         ),
     ]
 
 
 def scan_document(scan: Scan) -> Document:
     rows = [
-        (f"{each.file}:{each.line}", each.verdict, each.condition, str(each.lines), each.why)
-        for each in scan.guards
+        (f"{guard.file}:{guard.line}", guard.verdict, guard.condition, str(guard.lines), guard.why)
+        for guard in scan.guards
     ]
     table = Table(("guard", "verdict", "condition", "lines", "why"), rows)
     return [Heading("Version guards"), *map(Text, scan_totals(scan)), *[table] * bool(rows)]
 
 
 def verification_document(result: "Verification") -> Document:
-    tally = Counter(each.verdict for each in result.hunks)
+    tally = Counter(hunk.verdict for hunk in result.hunks)
     summary = (
         f"{counted(len(result.hunks), 'hunk')} since {result.base[:10]}: {tally['equivalent']} equivalent,"
         f" {tally['changed']} changing a supported configuration, {tally['unjudged']} not judged."
@@ -62,16 +62,16 @@ def verification_document(result: "Verification") -> Document:
         files = counted(len(result.outside), "changed file")
         blocks.append(Text(f"Not compared: {files} outside the path that was given.", "warning"))
     if rows := [
-        (f"{each.file}:{each.line}", Text(each.verdict, _tone(each.verdict)), each.why)
-        for each in sorted(result.hunks, key=lambda each: each.verdict)
-        if each.verdict != "equivalent"
+        (f"{hunk.file}:{hunk.line}", Text(hunk.verdict, _tone(hunk.verdict)), hunk.why)
+        for hunk in sorted(result.hunks, key=lambda hunk: hunk.verdict)
+        if hunk.verdict != "equivalent"
     ]:
         blocks.append(Table(("hunk", "verdict", "why"), rows))
     for title, entries in (("No longer supported", result.dropped), ("Not code", result.not_code)):
         blocks += [Text(f"{title}: {', '.join(entries)}.")] * bool(entries)
     if result.run is None:
         return [*blocks, Text("No cell was built or run.", "muted")]
-    cells = [(each.id, Text(each.status, _tone(each.status)), each.cause or "") for each in result.run.cells]
+    cells = [(cell.id, Text(cell.status, _tone(cell.status)), cell.cause or "") for cell in result.run.cells]
     blocks.append(Table(("cell", "status", "cause"), cells))
     return blocks + [Text(f"No cell covers {', '.join(result.uncovered)}.", "warning")] * bool(
         result.uncovered

@@ -78,7 +78,7 @@ def language(path: str) -> Language | None:
 
 
 def repository_top(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    return next((candidate for candidate in (folder, *folder.parents) if (candidate / ".git").exists()), None)
 
 
 def list_files(root: Path) -> list[str]:
@@ -89,7 +89,7 @@ def list_files(root: Path) -> list[str]:
             return sorted(set(os.fsdecode(listing.stdout).split("\0")[:-1]))
     paths = []
     for folder, folders, names in os.walk(root):
-        folders[:] = [each for each in folders if not each.startswith(".")]
+        folders[:] = [name for name in folders if not name.startswith(".")]
         paths += [(Path(folder) / name).relative_to(root).as_posix() for name in names]
     return sorted(paths)
 
@@ -107,15 +107,15 @@ class Tree:
     def changed(self, changes: Mapping[str, str]) -> "Tree":
         """The same tree with other text in some files."""
         tree = Tree(self.root, sorted({*self.paths, *changes}), {**self.changes, **changes})
-        tree._summaries = {path: each for path, each in self._summaries.items() if path not in changes}
-        tree._sources = {path: each for path, each in self._sources.items() if path not in changes}
+        tree._summaries = {path: summary for path, summary in self._summaries.items() if path not in changes}
+        tree._sources = {path: source for path, source in self._sources.items() if path not in changes}
         return tree
 
     def of_language(self, wanted: str, among: Collection[str] | None = None) -> list[str]:
         return [
             path
-            for path, each in self._languages.items()
-            if each == wanted and (among is None or path in among)
+            for path, found in self._languages.items()
+            if found == wanted and (among is None or path in among)
         ]
 
     @cached_property
@@ -128,7 +128,9 @@ class Tree:
             if path not in self._summaries:
                 self._summaries[path] = _summarize(self._bytes(path))
         # Whatever is included is a header, whatever its suffix.
-        included = {each[1:].rpartition("/")[2] for one in self._summaries.values() for each in one.includes}
+        included = {
+            spelled[1:].rpartition("/")[2] for one in self._summaries.values() for spelled in one.includes
+        }
         for path in self.paths:
             name = becomes(path).rpartition("/")[2]
             if name in included and "." in name and path not in self._summaries:
@@ -137,7 +139,7 @@ class Tree:
 
     @cached_property
     def tested(self) -> frozenset[str]:
-        return frozenset[str]().union(*(each.tested for each in self.summaries.values()))
+        return frozenset[str]().union(*(summary.tested for summary in self.summaries.values()))
 
     @cached_property
     def links(self) -> dict[str, list[str]]:
@@ -210,7 +212,7 @@ def _summarize(data: bytes) -> Summary:
     if not found:
         return Summary((), frozenset(), frozenset(), frozenset())
     includes, tested, defined, bodies = (
-        b"\n".join(each).decode("latin-1") for each in zip(*found, strict=True)
+        b"\n".join(column).decode("latin-1") for column in zip(*found, strict=True)
     )
     return Summary(
         tuple(filter(None, includes.split("\n"))),

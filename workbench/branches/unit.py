@@ -63,9 +63,11 @@ class Analysis:
                     raise TooHard(f"a computed include in {path} may change {name}")
                 resolve = self.project.includes.resolve
                 events += [
-                    each for each in source.includes if self.touches(resolve(path, spelling(each)), name)
+                    include
+                    for include in source.includes
+                    if self.touches(resolve(path, spelling(include)), name)
                 ]
-            self._events[path, name] = sorted(events, key=lambda each: each.hash)
+            self._events[path, name] = sorted(events, key=lambda event: event.hash)
         return self._events[path, name]
 
     def touches(self, target: Target, name: str) -> bool:
@@ -139,9 +141,9 @@ class Unit:
             return logic.true
         if arm not in frame.reaches:
             left = self._reach(frame, arm.within)
-            for each in arm.chain[: arm.chain.index(arm) + 1]:
-                holds = self._test(frame, each).truth if each.condition and left else logic.true
-                frame.reaches[each] = logic.both(left, holds)
+            for part in arm.chain[: arm.chain.index(arm) + 1]:
+                holds = self._test(frame, part).truth if part.condition and left else logic.true
+                frame.reaches[part] = logic.both(left, holds)
                 left = logic.without(left, holds)
         return frame.reaches[arm]
 
@@ -204,7 +206,7 @@ class Unit:
         if position < 0:
             return self._after_prelude(name, len(self._prelude) + position)
         events = self._events(frame, name)
-        count = bisect_left(events, position, key=lambda each: each.hash)
+        count = bisect_left(events, position, key=lambda event: event.hash)
         if name not in frame.histories:
             parent = frame.parent
             first = (
@@ -223,8 +225,8 @@ class Unit:
         if frame is not self._root or name in NAMES or name in self._project.definitions:
             return events
         if name not in self._root_events:
-            unseen = [each for each in frame.source.includes if self._may_define(each, name)]
-            self._root_events[name] = sorted([*events, *unseen], key=lambda each: each.hash)
+            unseen = [include for include in frame.source.includes if self._may_define(include, name)]
+            self._root_events[name] = sorted([*events, *unseen], key=lambda event: event.hash)
         return self._root_events[name]
 
     def _may_define(self, include: Directive, name: str) -> bool:
@@ -363,6 +365,6 @@ class Unit:
     def _assign(self, state: State, when: Condition, meaning: Meaning) -> State:
         if not when:
             return state
-        cases = {each: self._logic.without(case, when) for case, each in state}
+        cases = {earlier: self._logic.without(case, when) for case, earlier in state}
         cases[meaning] = self._logic.either(cases.get(meaning, 0), when)
-        return tuple((case, each) for each, case in cases.items() if case)
+        return tuple((case, other) for other, case in cases.items() if case)

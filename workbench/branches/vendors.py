@@ -112,7 +112,7 @@ def _cuda_library(name: str, provider: Provider, since: tuple[int, ...]) -> dict
     prefix = name.upper()
     macros = _parts(prefix + "_VER_{}", provider, name)
     macros[prefix + "_VERSION"] = VersionMacro(provider, _scaled(1000, 100, 1, name))
-    return {key: VersionMacro(provider, _since(since, each.encode)) for key, each in macros.items()}
+    return {key: VersionMacro(provider, _since(since, macro.encode)) for key, macro in macros.items()}
 
 
 def _cublas_version(toolkit: Toolkit) -> Span | None:
@@ -163,4 +163,4 @@ NAMES = frozenset({*MACROS, *FLAGS, ARCH})
 @cache
 def providers_of(header: str) -> frozenset[Provider]:
     providers = {macro.provider for macro in MACROS.values()}
-    return frozenset(each for each in providers if re.fullmatch(each.headers, header))
+    return frozenset(provider for provider in providers if re.fullmatch(provider.headers, header))

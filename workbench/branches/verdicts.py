@@ -101,7 +101,7 @@ class Judge:
         if test.problem:
             return "unknown", test.problem
         skipped = logic.without(arm.reached, test.truth)
-        takers, skippers = (logic.possible(each) & self.supported for each in (arm.taken, skipped))
+        takers, skippers = (logic.possible(side) & self.supported for side in (arm.taken, skipped))
         if not takers:
             return "always-false", self._history(arm.takers, "takes", "took")
         if not skippers:
@@ -118,12 +118,12 @@ class Judge:
 
     def _history(self, others: int, present: str, past: str) -> str:
         why = f"no supported configuration {present} it"
-        listed = [each for each in self._universe.toolkits if each.listed and each.mask & others]
+        listed = [toolkit for toolkit in self._universe.toolkits if toolkit.listed and toolkit.mask & others]
         if not others:
             return f"{why}, nor does any other"
         if not listed:
             return why
-        same = [each for each in listed if each.platform == listed[0].platform]
+        same = [toolkit for toolkit in listed if toolkit.platform == listed[0].platform]
         return f"{why}; {same[-1].label} {past} it"
 
     def _doubt(self, side: Condition) -> str | None:
@@ -133,16 +133,16 @@ class Judge:
             return None
         mask = logic.possible(side) & self.supported
         if mask & universe.promised:
-            unknowns = [each for each in logic.unknowns(side) if each.remedy]
+            unknowns = [unknown for unknown in logic.unknowns(side) if unknown.remedy]
             care = self.supported & universe.promised
-            enough = [each for each in unknowns if not logic.possible_if(side, each.__eq__) & care]
-            return "; ".join(each.remedy or "" for each in enough[:1] or unknowns)
+            enough = [unknown for unknown in unknowns if not logic.possible_if(side, unknown.__eq__) & care]
+            return "; ".join(unknown.remedy or "" for unknown in enough[:1] or unknowns)
         return self._project.ask_about(mask, self._path)
 
     def _witnesses(self, arm: Arm, skipped: Condition) -> str:
         universe = self._universe
         care = self.supported & universe.promised
-        sure = [self.logic.possible_if(each, _has_remedy) & care for each in (arm.taken, skipped)]
+        sure = [self.logic.possible_if(side, _has_remedy) & care for side in (arm.taken, skipped)]
         takers, skippers = sure[0] & ~sure[1] or sure[0], sure[1] & ~sure[0] or sure[1]
         taker, skipper = universe.example(takers), universe.example(skippers)
         if taker == skipper:

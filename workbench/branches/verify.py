@@ -85,13 +85,13 @@ def verify(project: Project, config: Config, revision: str, cells: Sequence[Cell
     hunks: list[Judgement] = []
     selected = list(filter(project.is_in_scope, paths))
     not_code = [path for path in selected if _NOT_CODE.search(path) or root / path == config.path]
-    for path in (each for each in selected if each not in not_code):
+    for path in (changed for changed in selected if changed not in not_code):
         hunks += _judge_file(path, before, head, derived)
     universe = project.universe
     # A suite that the config does not define builds workbench's own kernels, which may not be this project's.
     relevant = [cell for cell in cells if cell.suite in config.file.suite or KERNELS.is_relative_to(root)]
     built = {(cell.toolchain.vendor, triple(cell.toolchain.version)[:2]) for cell in relevant}
-    uncovered = universe.where(lambda each: (each.platform, each.versions.first[:2]) not in built)
+    uncovered = universe.where(lambda toolkit: (toolkit.platform, toolkit.versions.first[:2]) not in built)
     return Verification(
         base=base,
         hunks=hunks,
@@ -113,7 +113,7 @@ def _judge_file(path: str, before: Project, head: Project, derived: Derived) -> 
     if change.hunks:
         is_c = language(path) == "c"
         hunks = prove_c(change, (before, head), derived) if is_c else prove_script(change, head)
-    if any(each.verdict != "equivalent" for each in hunks):
+    if any(hunk.verdict != "equivalent" for hunk in hunks):
         return hunks
     if hunks and (doubt := doubt_about(before.tree, path) or doubt_about(head.tree, path)):
         return change.unjudged(doubt)
@@ -141,16 +141,18 @@ def _dropped(project: Project, config: Config, base: str) -> int:
         earlier = Universe(config.catalog, support)
     except UsageError:
         return 0
-    promised = {each.label for each in earlier.toolkits if each.mask & earlier.promised}
+    promised = {toolkit.label for toolkit in earlier.toolkits if toolkit.mask & earlier.promised}
     return project.universe.where(
-        lambda each: each.label in promised and not each.mask & project.universe.supported
+        lambda toolkit: toolkit.label in promised and not toolkit.mask & project.universe.supported
     )
 
 
 def _releases(universe: Universe, mask: int) -> Iterator[str]:
     """In runs, such as `CUDA 12.0 to 12.6`."""
-    listed = (each for each in universe.toolkits if each.listed)
-    for (platform, wanted), group in groupby(listed, lambda each: (each.platform, bool(each.mask & mask))):
-        labels = [each.label for each in group]
+    listed = (toolkit for toolkit in universe.toolkits if toolkit.listed)
+    for (platform, wanted), group in groupby(
+        listed, lambda toolkit: (toolkit.platform, bool(toolkit.mask & mask))
+    ):
+        labels = [toolkit.label for toolkit in group]
         if wanted:
             yield labels[0] + f" to {labels[-1].removeprefix(TITLES[platform]).strip()}" * (len(labels) > 1)

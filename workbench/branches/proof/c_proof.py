@@ -34,7 +34,7 @@ def prove_c(change: FileChange, projects: tuple[Project, Project], derived: Deri
             judgements = _Proof(change, projects, derived, exact).run()
         except CannotJudge as problem:
             judgements = judgements or change.unjudged(str(problem))
-        if all(each.verdict == "equivalent" for each in judgements):
+        if all(judgement.verdict == "equivalent" for judgement in judgements):
             break
     return judgements
 
@@ -45,11 +45,11 @@ class _Proof:
     ) -> None:
         self._change, self._projects = change, projects
         tested = self._tested = {
-            name for each in projects for name in each.tree.summaries[change.path].tested
+            name for project in projects for name in project.tree.summaries[change.path].tested
         }
         earlier = sorted({home for name in tested if (home := derived.home(name))} - {change.path})
         trusted = None if exact else {"defined", *tested, *NAMES, *projects[1].definitions}
-        base, head = (Version(each, change.path, earlier, trusted) for each in projects)
+        base, head = (Version(project, change.path, earlier, trusted) for project in projects)
         self._versions = (base, head)
         self._dependencies = Dependencies(self._versions, derived)
         self._private = self._private_macros()
@@ -58,7 +58,7 @@ class _Proof:
 
     def run(self) -> list[Judgement]:
         """A macro is varied only once the preprocessor has asked for its value."""
-        names = {name.removeprefix(TOOLKIT) for each in self._groups for name in each.names}
+        names = {name.removeprefix(TOOLKIT) for group in self._groups for name in group.names}
         idle = names - (self._tested & NAMES) | {IMITATED + name for name in names & NAMES}
         while True:
             try:
@@ -69,11 +69,11 @@ class _Proof:
                 idle -= error.args[0]
 
     def _attempt(self, idle: set[str]) -> list[Judgement]:
-        names = {name for each in self._groups for name in each.names}
+        names = {name for group in self._groups for name in group.names}
         maker, unique = Trials(self._dependencies, self._operands, self._groups, idle), dict[object, Trial]()
-        for trial in (trial for each in self._groups for trial in maker.varying(each)):
+        for trial in (trial for group in self._groups for trial in maker.varying(group)):
             unique.setdefault((trial.macros, bool(trial.doubt)), trial)
-        trials = sorted(unique.values(), key=lambda each: bool(each.doubt))
+        trials = sorted(unique.values(), key=lambda trial: bool(trial.doubt))
         if not trials:
             return self._change.judged([], "no supported configuration compiles this file")
         with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
@@ -82,8 +82,8 @@ class _Proof:
                 for side in (0, 1)
             ]
             distinct: dict[tuple[str, ...], Trial] = {}
-            for trial, *arms in zip(trials, *(each.arms(trials) for each in sides), strict=True):
-                distinct.setdefault(tuple(" ".join(each.split()) for each in arms), trial)
+            for trial, *arms in zip(trials, *(side.arms(trials) for side in sides), strict=True):
+                distinct.setdefault(tuple(" ".join(text.split()) for text in arms), trial)
             differences = list(self._compare(sides, list(distinct.values())))
         return self._change.judged(differences, f"the same tokens in {counted(len(trials), 'configuration')}")
 
@@ -92,11 +92,11 @@ class _Proof:
         places = {(side, hunk[side].start) for hunk in self._change.hunks for side in (0, 1)}
         for side, version in enumerate(self._versions):
             changed = {line for hunk in self._change.hunks for line in hunk[side]}
-            for each in version.source.directives:
-                if not changed.isdisjoint(range(each.line, each.last_line + 1)):
+            for directive in version.source.directives:
+                if not changed.isdisjoint(range(directive.line, directive.last_line + 1)):
                     places |= {
                         (side, line)
-                        for part in each.chain or [each]
+                        for part in directive.chain or [directive]
                         for line in (part.line, part.last_line + 1)
                     }
         stacks = {
@@ -104,11 +104,13 @@ class _Proof:
             for side, line in places
         }
         stacks |= set(self._expansions_of_private_macros())
-        groups = [self._dependencies.of(sorted(each)) for each in sorted(stacks, key=sorted)]
+        groups = [self._dependencies.of(sorted(stack)) for stack in sorted(stacks, key=sorted)]
         # A conditional that matters in one version must be evaluated in the other too.
         for side in (0, 1):
-            for each in list(self._dependencies.directives[side].get(self._change.path, ())):
-                extra = self._around(1 - side, self._across(side, each.last_line + 1)) if each.chain else []
+            for needed in list(self._dependencies.directives[side].get(self._change.path, ())):
+                extra = (
+                    self._around(1 - side, self._across(side, needed.last_line + 1)) if needed.chain else []
+                )
                 if not any(stack.issuperset(extra) for stack in stacks):
                     stacks.add(frozenset(extra))
                     groups.append(self._dependencies.of(extra))
@@ -135,7 +137,7 @@ class _Proof:
     def _around(self, side: int, line: int) -> list[str]:
         """The conditions of all conditionals that hold this line."""
         directives = self._versions[side].source.directives
-        index = bisect_right(directives, line - 1, key=lambda each: each.line)
+        index = bisect_right(directives, line - 1, key=lambda directive: directive.line)
         last: Directive | None = directives[index - 1] if index else None
         arm = last if last and last.chain and last.keyword != "endif" else last and last.within
         return self._dependencies.need(side, self._change.path, arm) if arm else []
@@ -143,7 +145,7 @@ class _Proof:
     def _across(self, side: int, line: int) -> int:
         """The line of the other version that corresponds to this one."""
         hunks = self._change.hunks
-        index = bisect_right(hunks, line, key=lambda each: each[side].start)
+        index = bisect_right(hunks, line, key=lambda hunk: hunk[side].start)
         if not index:
             return line
         own, other = hunks[index - 1][side], hunks[index - 1][1 - side]
@@ -181,7 +183,11 @@ class _Proof:
 
     def _difference(self, trial: Trial, side: int, line: int, text: str) -> Difference:
         source = self._versions[side].source
-        written = (f"#{each.keyword} {each.argument}" for each in source.directives if each.line == line)
+        written = (
+            f"#{directive.keyword} {directive.argument}"
+            for directive in source.directives
+            if directive.line == line
+        )
         shown = next(written, text) if text.startswith(MARK) else text
         why = f"{trial.configuration} {('loses', 'gains')[side]} `{shown[:80]}`"
         doubt = trial.doubt

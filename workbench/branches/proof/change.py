@@ -51,8 +51,8 @@ class FileChange:
     def judged(self, differences: list[Difference], proof: str) -> list[Judgement]:
         """A difference counts against the hunk that holds it, else the last one before it."""
         blamed: dict[Hunk, Difference] = {}
-        for difference in sorted(differences, key=lambda each: each.verdict != "changed"):
-            earlier = [each for each in self.hunks if each[difference.side].start <= difference.line]
+        for difference in sorted(differences, key=lambda difference: difference.verdict != "changed"):
+            earlier = [hunk for hunk in self.hunks if hunk[difference.side].start <= difference.line]
             blamed.setdefault(earlier[-1] if earlier else self.hunks[0], difference)
         innocent = Difference(0, 0, "equivalent", proof)
         return [self._judgement(hunk, blamed.get(hunk, innocent)) for hunk in self.hunks]
@@ -106,7 +106,9 @@ def read_change(path: str, before: str, after: str) -> FileChange:
             Path(folder, name).write_bytes(NEWLINE.sub("\n", text).encode("latin-1"))
         diff = compare(Path(folder), "--unified=0", "a", "b")
     found = re.findall(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", diff, re.MULTILINE)
-    return FileChange(path, (before, after), [Hunk(_lines(*each[:2]), _lines(*each[2:])) for each in found])
+    return FileChange(
+        path, (before, after), [Hunk(_lines(*header[:2]), _lines(*header[2:])) for header in found]
+    )
 
 
 def _lines(start: bytes, count: bytes) -> range:

@@ -52,8 +52,8 @@ class Version:
     def __init__(self, project: Project, path: str, earlier: Iterable[str], trusted: set[str] | None) -> None:
         self.project, self.path, self._trusted = project, path, trusted
         self.source = self.read(path)
-        self.prelude = [*(Target((each,), certain=False) for each in earlier), *project.prelude(path)]
-        first = [path, *(file for each in self.prelude for file in each.files)]
+        self.prelude = [*(Target((home,), certain=False) for home in earlier), *project.prelude(path)]
+        first = [path, *(file for target in self.prelude for file in target.files)]
         self.files = project.includes.reached_from(first)
         self._includers = project.includes.leading_to([path])
         self._reached: dict[Target, set[str]] = {}
@@ -71,8 +71,8 @@ class Version:
         """Each file that an include may mean, with the stand-in that says whether it does."""
         last = target.files[-1] if target.certain and target.files else None
         return [
-            (each, None if each == last and not self._may_be_kept_out(each) else stand_in("FINDS", each))
-            for each in target.files
+            (file, None if file == last and not self._may_be_kept_out(file) else stand_in("FINDS", file))
+            for file in target.files
         ]
 
     def _may_be_kept_out(self, header: str) -> bool:
@@ -92,10 +92,10 @@ class Version:
             return True
         guards = self.read(path).include_guards
         tests = [
-            each for arm in include.enclosing() if arm not in guards for each in arm.chain if each.condition
+            part for arm in include.enclosing() if arm not in guards for part in arm.chain if part.condition
         ]
         certain = not any(choice for _, choice in self.choices(self.target(path, include)))
-        return certain and all(each.names <= self._trusted for each in tests)
+        return certain and all(test.names <= self._trusted for test in tests)
 
     def shortcuts(self, target: Target, name: str) -> list[str]:
         """The files behind an include that define a macro; its own name stands for its vendor's header."""
@@ -103,7 +103,7 @@ class Version:
         if target not in self._reached:
             self._reached[target] = includes.reached_from(target.files)
         reached = self._reached[target] - {self.path}
-        found = [each for each in self.project.tree.definers.get(name, ()) if each in reached]
+        found = [path for path in self.project.tree.definers.get(name, ()) if path in reached]
         if name in MACROS:
             provider = MACROS[name].provider
             found += [name] * (
@@ -117,7 +117,9 @@ class Version:
         provider = MACROS[name].provider if name in MACROS else None
         providing = includes.providing(provider) if provider else []
         touching = includes.leading_to([*self.project.tree.definers.get(name, ()), *providing])
-        sites: list[tuple[str, Directive | None, Target]] = [(self.path, None, each) for each in self.prelude]
+        sites: list[tuple[str, Directive | None, Target]] = [
+            (self.path, None, target) for target in self.prelude
+        ]
         waiting, seen = [self.path], set()
         while waiting or sites:
             if waiting:
@@ -125,8 +127,10 @@ class Version:
                     seen.add(path)
                     if name in self.read(path).restored:
                         raise CannotJudge(f"{path} restores {name} with pop_macro")
-                    yield from ((path, each, []) for each in self.read(path).macros.get(name, ()))
-                    sites += [(path, each, self.target(path, each)) for each in self.read(path).includes]
+                    yield from ((path, directive, []) for directive in self.read(path).macros.get(name, ()))
+                    sites += [
+                        (path, include, self.target(path, include)) for include in self.read(path).includes
+                    ]
                 continue
             path, include, target = sites.pop()
             if provider not in target.providers and touching.isdisjoint(target.files):
@@ -136,7 +140,7 @@ class Version:
                 yield path, include, [choice for _, choice in self.choices(target) if choice]
             else:
                 waiting += (found := self.shortcuts(target, name))
-                yield path, include, [stand_in("FINDS", each) for each in found]
+                yield path, include, [stand_in("FINDS", header) for header in found]
 
 
 @dataclass
@@ -185,14 +189,16 @@ class Dependencies:
 
     def of(self, conditions: Iterable[str]) -> Inputs:
         inputs = Inputs()
-        waiting = [each for condition in conditions for each in self._condition(condition)]
+        waiting = [tokens for condition in conditions for tokens in self._condition(condition)]
         seen: set[tuple[str, ...]] = set()
         while waiting:
             while waiting:
                 tokens = waiting.pop()
                 if tuple(tokens) not in seen:
                     seen.add(tuple(tokens))
-                    waiting += [each for name in self._note(tokens, inputs) for each in self._sources(name)]
+                    waiting += [
+                        source for name in self._note(tokens, inputs) for source in self._sources(name)
+                    ]
             pasted = self._pasted(seen)
             self.pasted |= pasted
             waiting = [[name] for name in pasted - inputs.names if (name,) not in seen]
@@ -205,9 +211,9 @@ class Dependencies:
         guards = version.read(path).include_guards
         cut_short = directive in version.read(path).includes and not version.is_followed(path, directive)
         arms = [] if cut_short else [directive, *directive.enclosing()]
-        parts = [each for arm in arms for each in arm.chain if each.chain[0] not in guards]
+        parts = [part for arm in arms for part in arm.chain if part.chain[0] not in guards]
         self.directives[side].setdefault(path, set()).update(parts, [] if directive.chain else [directive])
-        return [each.condition for each in parts if each.condition]
+        return [part.condition for part in parts if part.condition]
 
     def bodies_of(self, name: str) -> list[list[str]]:
         """What a macro may expand to, in either version."""
@@ -235,15 +241,15 @@ class Dependencies:
 
     def _has_definition(self, name: str) -> bool:
         return any(
-            name in each.project.definitions
-            or each.files.intersection(each.project.tree.definers.get(name, ()))
-            for each in self.versions
+            name in version.project.definitions
+            or version.files.intersection(version.project.tree.definers.get(name, ()))
+            for version in self.versions
         )
 
     def _note(self, tokens: list[str], inputs: Inputs) -> list[str]:
         """Gives the names that are new."""
         numbers = [
-            int(found[0], 0) for each in tokens if (found := re.match(r"0x[\da-fA-F]+|[1-9]\d{0,18}", each))
+            int(found[0], 0) for token in tokens if (found := re.match(r"0x[\da-fA-F]+|[1-9]\d{0,18}", token))
         ]
         inputs.numbers += numbers
         inputs.divisions |= {"/", ">>", "%", "&"}.intersection(tokens)
@@ -269,18 +275,20 @@ class Dependencies:
         if name in self._direct:
             return self._direct[name]
         found = self._direct[name] = [
-            _free(each) for each in self.versions[1].project.definitions.get(name, ())
+            _free(definition) for definition in self.versions[1].project.definitions.get(name, ())
         ]
         bodies = self._bodies[name] = list(found)
         for side, version in enumerate(self.versions):
             if name not in NAMES:
                 version.require_history(name)
             for path, directive, choices in version.events(name):
-                found += [["defined", each] for each in choices]
+                found += [["defined", choice] for choice in choices]
                 if directive is None:
                     continue
                 self._changes.setdefault((side, path, name), set()).add(directive)
-                found += [each for test in self.need(side, path, directive) for each in self._condition(test)]
+                found += [
+                    tokens for test in self.need(side, path, directive) for tokens in self._condition(test)
+                ]
                 if "def" in directive.keyword:
                     body = self._body(version, path, directive)
                     found += body
@@ -305,9 +313,9 @@ class Dependencies:
         arguments = {
             token for call in self.calls.values() if tuple(call) in seen for token in call[1:]
         } & words
-        prefixes = [each for each in words if each.endswith("_") and each.isupper() and each[0] != "_"]
+        prefixes = [word for word in words if word.endswith("_") and word.isupper() and word[0] != "_"]
         formed = {a + b for a, b in product(words, {*words, "", "0", "1"})}
-        known = {each for each in formed if self._has_definition(each) or each in self.derived.tested}
+        known = {name for name in formed if self._has_definition(name) or name in self.derived.tested}
         return known | {a + b for a, b in product(prefixes, arguments) if not b.isdigit()}
 
 
@@ -347,11 +355,11 @@ def _threshold(tokens: list[str], index: int) -> int | None:
 
 def _is_measured(tokens: list[str], index: int) -> bool:
     """Whether an operator other than a logical one may apply to this token."""
-    before = next((each for each in reversed(tokens[:index]) if each != "("), "")
-    after = next((each for each in tokens[index + 1 :] if each != ")"), "")
+    before = next((token for token in reversed(tokens[:index]) if token != "("), "")
+    after = next((token for token in tokens[index + 1 :] if token != ")"), "")
     return not {before, after} <= {"", "!", "&&", "||", "?", "and", "or", "not"}
 
 
 def _free(definition: Definition) -> list[str]:
-    parameters = {each.rstrip(". ") or "__VA_ARGS__" for each in definition.parameters or ()}
+    parameters = {parameter.rstrip(". ") or "__VA_ARGS__" for parameter in definition.parameters or ()}
     return ["@" if token in parameters else token for token in definition.body]

@@ -52,15 +52,19 @@ class Preprocessor:
         folder.mkdir()
         for path in self._needed.keys() - {self._version.path}:
             lines = [
-                self._directive(path, each) for each in sorted(self._needed[path], key=lambda each: each.hash)
+                self._directive(path, directive)
+                for directive in sorted(self._needed[path], key=lambda directive: directive.hash)
             ]
             self._write(stand_in("FILE", path), self._once(path, "".join(lines)))
 
     def arms(self, trials: Sequence[Trial]) -> list[str]:
         """For each trial, a text that tells which arms of the file it takes."""
         path = self._version.path
-        needed = sorted(self._needed.get(path, ()), key=lambda each: each.hash)
-        text = "".join(self._directive(path, each) + f"{each.line}\n" * bool(each.chain) for each in needed)
+        needed = sorted(self._needed.get(path, ()), key=lambda directive: directive.hash)
+        text = "".join(
+            self._directive(path, directive) + f"{directive.line}\n" * bool(directive.chain)
+            for directive in needed
+        )
         return self._run(text, trials, "-P")
 
     def output(self, trials: Sequence[Trial], private: set[str], frozen: set[str]) -> list[str]:
@@ -144,11 +148,11 @@ class Preprocessor:
         return text + "#endif\n"
 
     def _shortcuts(self, target: Target) -> str:
-        found = {each for name in self._names for each in self._version.shortcuts(target, name)}
+        found = {definer for name in self._names for definer in self._version.shortcuts(target, name)}
         text = ""
-        for each in sorted(found, key=lambda each: (each not in MACROS, each)):
-            header = self._vendors_header(each) if each in MACROS else self._header(each)
-            text += f"#ifdef {stand_in('FINDS', each)}\n{header}#endif\n"
+        for definer in sorted(found, key=lambda definer: (definer not in MACROS, definer)):
+            header = self._vendors_header(definer) if definer in MACROS else self._header(definer)
+            text += f"#ifdef {stand_in('FINDS', definer)}\n{header}#endif\n"
         return text
 
     def _header(self, path: str) -> str:
@@ -175,10 +179,12 @@ class Preprocessor:
     def _run(self, text: str, trials: Sequence[Trial], *options: str) -> list[str]:
         prelude = "".join(map(self._include, self._version.prelude))
         self._write("file", f"{prelude}#line 1\n{text}")
-        self._used |= {each for trial in trials for name, _ in trial.macros for each in (name, _KNOWN + name)}
-        self._write("reset", "".join(f"#undef {each}\n" for each in self._used if each))
+        self._used |= {
+            macro for trial in trials for name, _ in trial.macros for macro in (name, _KNOWN + name)
+        }
+        self._write("reset", "".join(f"#undef {name}\n" for name in self._used if name))
         blocks = (
-            f'#include "reset"\n{self._defines(each.macros)}{_TRIAL}\n#include "file"\n' for each in trials
+            f'#include "reset"\n{self._defines(trial.macros)}{_TRIAL}\n#include "file"\n' for trial in trials
         )
         self._write("trials", "".join(blocks))
         command = [find_preprocessor(), "-E", "-x", "c++", "-undef", "-nostdinc", "-w", "-fmax-errors=30"]

@@ -50,15 +50,15 @@ class Trials:
         self, dependencies: Dependencies, operands: OpenOperands, groups: list[Inputs], idle: set[str]
     ) -> None:
         """Every trial sets the inputs of all groups. An `idle` one gets a value that no condition accepts."""
-        names = {name for each in groups for name in each.names}
-        self._probed = {name for each in groups for name in each.probed}
+        names = {name for group in groups for name in group.names}
+        self._probed = {name for group in groups for name in group.probed}
         self._dependencies, self._idle = dependencies, idle
         self._project, self._path = dependencies.versions[1].project, dependencies.versions[1].path
         self._configured = sorted(names & self._project.definitions.keys())
-        self._vendors = sorted({each.removeprefix(TOOLKIT) for each in names} & NAMES)
-        rest = sorted(each for each in names.difference(self._configured) if not each.startswith(TOOLKIT))
-        self._presence = {each: self._project.presence(each, self._path) for each in rest if each in NAMES}
-        self._free = [each for each in rest if each not in NAMES]
+        self._vendors = sorted({name.removeprefix(TOOLKIT) for name in names} & NAMES)
+        rest = sorted(name for name in names.difference(self._configured) if not name.startswith(TOOLKIT))
+        self._presence = {name: self._project.presence(name, self._path) for name in rest if name in NAMES}
+        self._free = [name for name in rest if name not in NAMES]
         self._operands = {operand.switch: operand for found in operands.values() for operand in found}
         self._count = 0
 
@@ -80,11 +80,11 @@ class Trials:
             if bit & universe.unmentioned:
                 doubt = project.ask_about(bit, self._path)
             for choices in self._product([list(self._toolkits(bit, inputs)), *options]):
-                notes = ", ".join(each.note for each in choices if each.note)
+                notes = ", ".join(choice.note for choice in choices if choice.note)
                 trial = Trial(
-                    (*fixed, *(macro for each in choices for macro in each.macros)),
+                    (*fixed, *(macro for choice in choices for macro in choice.macros)),
                     f"{configuration} with {notes}" if notes else str(configuration),
-                    doubt or next((each.doubt for each in choices if each.doubt), None),
+                    doubt or next((choice.doubt for choice in choices if choice.doubt), None),
                 )
                 yield trial
                 guessed = {name for choice in choices for name in choice.guessed}
@@ -137,8 +137,8 @@ class Trials:
                 masks += self._presence[name][:2]
         classes = [universe.supported & project.compiled_in(self._path)]
         for mask in masks:
-            classes = [part for each in classes for part in (each & mask, each & ~mask) if part]
-        return sorted(classes, key=lambda each: (not each & universe.listed, lowest(each)))
+            classes = [part for whole in classes for part in (whole & mask, whole & ~mask) if part]
+        return sorted(classes, key=lambda members: (not members & universe.listed, lowest(members)))
 
     def _toolkits(self, bit: int, inputs: Inputs) -> Iterator[_Choice]:
         """Each value that the vendors' macros may have, with and without the headers that may be missing."""
@@ -187,7 +187,7 @@ class Trials:
         self, values: dict[str, Definition], bit: int, absent: list[str], doubt: str | None, inputs: Inputs
     ) -> Iterator[_Choice]:
         project = self._project
-        macros = [(TOOLKIT + name, each) for name, each in values.items()]
+        macros = [(TOOLKIT + name, value) for name, value in values.items()]
         macros += [
             (PROVIDED + name, values[name])
             for name in values
@@ -202,11 +202,11 @@ class Trials:
             if name in inputs.names and project.imitated(name) & bit:
                 imitations.append(self._unknown(name, inputs, IMITATED + name))
         for own in self._product(imitations):
-            extra = [macro for each in own for macro in each.macros]
+            extra = [macro for choice in own for macro in choice.macros]
             remedy = (
                 "the project defines that macro itself; `only` in [branches] says where" if extra else None
             )
-            note = ", ".join([each.note for each in own if each.note] or notes)
+            note = ", ".join([choice.note for choice in own if choice.note] or notes)
             guessed = frozenset(name for choice in own for name in choice.guessed)
             yield _Choice((*macros, *extra), note, doubt or remedy, guessed)
 
@@ -229,8 +229,8 @@ class Trials:
         if name not in NAMES and LOOKS_LIKE_A_VERSION.search(call[0] if call else name):
             doubt = f"the value of {shown} is not known; `define` in [branches] can give it"
         chosen = [
-            _Choice(((name, _number(each)),), f"{shown}={each}", doubt, frozenset([name]))
-            for each in sorted(values)
+            _Choice(((name, _number(value)),), f"{shown}={value}", doubt, frozenset([name]))
+            for value in sorted(values)
         ]
         return [_Choice(doubt=doubt), *chosen]
 
@@ -270,4 +270,4 @@ def _samples(span: Span, numbers: list[int]) -> list[int]:
     )
     near = {number + step for number in (*numbers, *encoded) for step in (-1, 0, 1)}
     ends = (max(span.low, 0), min(span.high, 2**31))
-    return sorted({*ends, *(each for each in near if span.low <= each <= span.high)})
+    return sorted({*ends, *(value for value in near if span.low <= value <= span.high)})

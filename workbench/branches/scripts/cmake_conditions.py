@@ -76,7 +76,7 @@ def sure_to_have_run(earlier: list[Statement], command: Statement) -> list[State
 
 def is_set(variable: str, earlier: list[Statement]) -> bool:
     """`earlier` are the commands that are sure to have run."""
-    return any(re.match(VARIABLES[variable].setter, each.code) for each in earlier)
+    return any(re.match(VARIABLES[variable].setter, command.code) for command in earlier)
 
 
 def own_variables(project: Project, script: str) -> set[str]:

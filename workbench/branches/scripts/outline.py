@@ -65,20 +65,22 @@ def statements_in(items: list[Item]) -> list[Statement]:
 
 
 def python_words(code: str) -> list[str]:
-    return [each[0] for each in _PYTHON_WORD.finditer(code)]
+    return [word[0] for word in _PYTHON_WORD.finditer(code)]
 
 
 def cmake_words(code: str) -> list[str]:
-    return [each[0] for each in _CMAKE_WORD.finditer(code)]
+    return [word[0] for word in _CMAKE_WORD.finditer(code)]
 
 
 def misindented(items: list[Item]) -> Statement | None:
     """The first statement whose block Python or Cython would refuse."""
-    block = [each for item in items for each in (item.heads if isinstance(item, Conditional) else [item])]
-    for each in block:
-        if each.indent != block[0].indent or each.code.endswith(":") != bool(each.body):
-            return each
-        if inner := misindented(each.body):
+    block = [
+        statement for item in items for statement in (item.heads if isinstance(item, Conditional) else [item])
+    ]
+    for statement in block:
+        if statement.indent != block[0].indent or statement.code.endswith(":") != bool(statement.body):
+            return statement
+        if inner := misindented(statement.body):
             return inner
     return None
 

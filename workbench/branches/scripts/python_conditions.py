@@ -121,13 +121,13 @@ class PythonCondition:
         if (platform := self._platform(self._spelling(node))) is not None:
             return Truth(platform)
         if isinstance(node, ast.Compare):
-            sides = pairwise(self._spelling(each) for each in (node.left, *node.comparators))
+            sides = pairwise(self._spelling(side) for side in (node.left, *node.comparators))
             parts = [
                 self._compare(a, _RELATIONS.get(type(op)), b)
                 for op, (a, b) in zip(node.ops, sides, strict=True)
             ]
             if all(parts):
-                return _joined("&&", [each for each in parts if each])
+                return _joined("&&", [part for part in parts if part])
         return self._integer(self._spelling(node)) or self._unknown(node)
 
     def _platform(self, spelling: str) -> Condition | None:
@@ -145,7 +145,7 @@ class PythonCondition:
     def _unknown(self, node: ast.expr) -> Expression:
         spelling = ast.unparse(node)
         self.is_plain &= not any(
-            isinstance(each, ast.Call | ast.NamedExpr | ast.Await) for each in ast.walk(node)
+            isinstance(part, ast.Call | ast.NamedExpr | ast.Await) for part in ast.walk(node)
         )
         if MENTIONS_A_VERSION.search(spelling):
             self._gaps.append(
@@ -204,7 +204,7 @@ class PythonCondition:
         universe = self._project.universe
         state: list[tuple[Condition, Meaning]] = []
         # Before ROCm 5 the runtime reported a number of its own.
-        early = universe.where(lambda each: each.versions.first < (5,)) if at_run_time else 0
+        early = universe.where(lambda toolkit: toolkit.versions.first < (5,)) if at_run_time else 0
         rest = universe.all
         for platform, macro in macros.items():
             mask = sum(self._project.values(macro).values()) & ~early

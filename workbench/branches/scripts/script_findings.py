@@ -52,7 +52,7 @@ class _ScriptFindings:
         self._starts = [0, *accumulate(map(len, self._lines), initial=len(BOM) * text.startswith(BOM))]
 
     def conditionals(self) -> Iterator[list[Arm]]:
-        return (each.arms for each in self._found)
+        return (found.arms for found in self._found)
 
     def guards(self) -> Iterator[Guard]:
         for found in self._found:
@@ -79,7 +79,7 @@ class _ScriptFindings:
 
     def _arms(self, conditional: Conditional) -> list[Arm]:
         heads = conditional.heads
-        ends = [self._with_its_comment(each) for each in heads[1:]]
+        ends = [self._with_its_comment(head) for head in heads[1:]]
         ends.append(conditional.closing.line if conditional.closing else self._line_after(conditional))
         arms = [
             Arm(head.line, range(head.last_line + 1, end), head.condition)
@@ -112,11 +112,15 @@ class _ScriptFindings:
             return found.obstacle
         pairs = list(zip(found.item.heads, found.arms, strict=False))
         lost = statements_in([item for head, arm in pairs if arm.legacy for item in head.body])
-        if any(re.search(r"\b(yield|global|nonlocal)\b", each.code) for each in lost):
+        if any(re.search(r"\b(yield|global|nonlocal)\b", statement.code) for statement in lost):
             return "removing it may change what kind of function this is, or what its names mean"
-        if len(kept) == 1 and any(each.spans_lines_in_a_string for each in statements_in([found.item])):
+        if len(kept) == 1 and any(
+            statement.spans_lines_in_a_string for statement in statements_in([found.item])
+        ):
             return "it holds a string of several lines"
-        rest = [each for each in found.siblings if not any(other.item is each for other in self._found)]
+        rest = [
+            sibling for sibling in found.siblings if not any(other.item is sibling for other in self._found)
+        ]
         if not kept[0].body and not rest and found.item.heads[0].indent and not found.item.closing:
             return "the block around it would be empty"
         return None
@@ -139,9 +143,9 @@ class _ScriptFindings:
             if head is not first:
                 lines += self._lines[self._with_its_comment(head) - 1 : head.line - 1]
             if len(kept) == 1:
-                inner = next((each.indent for each in statements_in(head.body)), first.indent)
+                inner = next((statement.indent for statement in statements_in(head.body)), first.indent)
                 lines += [
-                    first.indent + each[len(inner) :] if each.startswith(inner) else each for each in body
+                    first.indent + line[len(inner) :] if line.startswith(inner) else line for line in body
                 ]
                 continue
             text = "".join(self._lines[head.line - 1 : head.last_line])
@@ -193,8 +197,10 @@ class PythonFindings(_ScriptFindings):
                 rf"\b(def|for|as|import|lambda)\b.*\b{name}\b|^[^=<>!]*\b{name}\b[^=<>!]*=(?!=)|\b{name}\s*(:|>>|<<)="
                 rf"|[:;=]\s*{name}\s*[-+*/%]*=(?!=)"
             )
-            others = [each for each in self._statements if name in each.code and each.code != statement.code]
-            if not any(binds.search(each.code) for each in others) and (
+            others = [
+                other for other in self._statements if name in other.code and other.code != statement.code
+            ]
+            if not any(binds.search(other.code) for other in others) and (
                 value := python.parse_condition(found[2])
             ):
                 aliases[name] = ast.unparse(value)
@@ -232,7 +238,7 @@ class PythonFindings(_ScriptFindings):
             for head in item.heads:
                 self._visit(head.body, reached)
             return
-        for arm in (each for each in arms if each.condition):
+        for arm in (candidate for candidate in arms if candidate.condition):
             condition = self._condition(arm.line)
             arm.test = condition.test(python.parse_condition(arm.condition))
             arm.is_guard, plain = self._is_guard(arm.condition), plain and condition.is_plain
@@ -248,8 +254,8 @@ class PythonFindings(_ScriptFindings):
         skip = python.skip_condition(statement.code)
         code = re.sub(r"^@|^el(?=if\b)", "", statement.code) + " pass" * statement.code.endswith(":")
         nodes = ast.walk(python.parse_python(code) or ast.Pass())
-        tests = (each for each in nodes if isinstance(each, ast.BoolOp | ast.Compare))
-        node = skip[0] if skip else next((each for each in tests if self._is_guard(ast.unparse(each))), None)
+        tests = (part for part in nodes if isinstance(part, ast.BoolOp | ast.Compare))
+        node = skip[0] if skip else next((test for test in tests if self._is_guard(ast.unparse(test))), None)
         if node is None or not self._is_guard(ast.unparse(node)):
             return
         condition = self._condition(statement.line)
@@ -283,15 +289,15 @@ class CMakeFindings(_ScriptFindings):
 
     def _visit_conditional(self, item: Conditional, siblings: list[Item], earlier: list[Statement]) -> None:
         arms, variables, plain = self._arms(item), set[str](), True
-        for arm in (each for each in arms if each.condition):
+        for arm in (candidate for candidate in arms if candidate.condition):
             condition = cmake.CMakeCondition(
                 self._project, self._evaluator, f"{self.path}:{arm.line}", self._own
             )
             arm.test = condition.test(arm.condition)
             arm.is_guard = bool(cmake.COMPARES_A_VERSION.search(arm.condition))
             variables, plain = variables | condition.variables, plain and condition.is_plain
-        unset = ", ".join(sorted(each for each in variables if not cmake.is_set(each, earlier)))
-        platforms = {cmake.VARIABLES[each].platform for each in variables}
+        unset = ", ".join(sorted(name for name in variables if not cmake.is_set(name, earlier)))
+        platforms = {cmake.VARIABLES[name].platform for name in variables}
         universe = self._project.universe
         # Only a build with that toolkit gets past a command that requires it.
         reached = universe.platforms[platforms.pop()] if len(platforms) == 1 and not unset else universe.all
