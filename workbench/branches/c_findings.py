@@ -8,21 +8,21 @@ from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
 from workbench.branches.logic import TooHard
 from workbench.branches.minimum_checks import C_ASSERTION, c_arm_refuses
 from workbench.branches.simplify import simplified
-from workbench.branches.source import IDENTIFIER, Directive, Source, may_use, tokenize, without_comments
-from workbench.branches.unit import Analysis, Unit
-from workbench.branches.vendors import NAMES
-from workbench.branches.verdicts import Arm, Guard, Judge, Test, survivors
+from workbench.branches.source import IDENTIFIER, Directive, ParsedSource, may_use, tokenize, without_comments
+from workbench.branches.translation_unit import ProjectAnalysis, TranslationUnit
+from workbench.branches.verdicts import Arm, Assessment, GuardJudge, VersionGuard, survivors
+from workbench.branches.version_macros import NAMES
 
 _KEYWORD = re.compile(r"#\s*(\w+)[ \t]*")
 _NEXT_LINE_COMMENT = re.compile(r"([ \t]*)//[^\r\n\\]*(?=[\r\n]|\Z)(\r\n?|\n)?")
 
 
 class CFindings:
-    def __init__(self, analysis: Analysis, path: str, source: Source) -> None:
+    def __init__(self, analysis: ProjectAnalysis, path: str, source: ParsedSource) -> None:
         self.path, self.text = path, source.text
         self._analysis, self._source = analysis, source
-        self._unit = Unit(analysis, path, source)
-        self._judge = Judge(analysis.logic, analysis.project, path)
+        self._unit = TranslationUnit(analysis, path, source)
+        self._judge = GuardJudge(analysis.logic, analysis.project, path)
         self._chains = [
             (chain, self._weigh(chain))
             for chain in source.chains
@@ -32,7 +32,7 @@ class CFindings:
     def conditionals(self) -> Iterator[list[Arm]]:
         return (arms for _, arms in self._chains)
 
-    def guards(self) -> Iterator[Guard]:
+    def guards(self) -> Iterator[VersionGuard]:
         for chain, arms in self._chains:
             for directive, arm in zip(chain, arms, strict=False):
                 if arm.is_guard:
@@ -73,7 +73,7 @@ class CFindings:
             self._judge.weigh(arms, self._unit.reach(chain[0].within))
         except (TooHard, RecursionError):
             for arm in arms:
-                arm.test = arm.test and Test(0, problem="the conditional is too large to decide")
+                arm.test = arm.test and Assessment(0, problem="the conditional is too large to decide")
                 arm.reached, arm.takers, arm.legacy = (
                     self._analysis.logic.true,
                     self._judge.compiled_in,
@@ -243,7 +243,7 @@ def _bodies(text: str, chain: list[Directive]) -> list[str]:
     return [without_comments(text[arm.end : following.start]) for arm, following in pairwise(chain)]
 
 
-def _refuses_by(source: Source, macro: str) -> bool:
+def _refuses_by(source: ParsedSource, macro: str) -> bool:
     for chain in source.chains:
         tests_it = chain[0] not in source.include_guards and any(macro in part.names for part in chain)
         if tests_it and any(map(c_arm_refuses, _bodies(source.text, chain))):
@@ -251,7 +251,7 @@ def _refuses_by(source: Source, macro: str) -> bool:
     return any(macro in IDENTIFIER.findall(assertion) for assertion in C_ASSERTION.findall(source.text))
 
 
-def _defined_from(source: Source, macro: str) -> set[str]:
+def _defined_from(source: ParsedSource, macro: str) -> set[str]:
     """The macros whose definition uses this one, or stands under a condition on it."""
     found = set()
     for name, directives in source.macros.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from workbench.branches.source import IDENTIFIER
-from workbench.branches.vendors import MACROS
+from workbench.branches.version_macros import MACROS
 from workbench.errors import UsageError
 
 _OPTION = re.compile(r"(-I|-isystem|-iquote|-include|--pre-include|-D|-x)=?(.*)", re.DOTALL)
@@ -23,7 +23,7 @@ class _Entry(msgspec.Struct):
 
 
 @dataclass
-class Build:
+class CompileCommands:
     search_path: dict[str, None] = field(default_factory=dict)
     """In order."""
     preludes: dict[str, list[str]] = field(default_factory=dict)
@@ -32,8 +32,8 @@ class Build:
     """Definitions in terms of a vendor's version. Any other `-D` is an option that other builds may lack."""
 
 
-def read_build(root: Path) -> Build:
-    build = Build()
+def read_build(root: Path) -> CompileCommands:
+    build = CompileCommands()
     places = [root / "compile_commands.json", *sorted(root.glob("build*/compile_commands.json"))]
     if path := next((place for place in places if place.is_file()), None):
         try:
@@ -44,7 +44,7 @@ def read_build(root: Path) -> Build:
     return build
 
 
-def _add(build: Build, entry: _Entry, directory: Path, root: Path) -> None:
+def _add(build: CompileCommands, entry: _Entry, directory: Path, root: Path) -> None:
     def in_tree(path: str) -> str:
         return os.path.relpath(directory / path, root)
 

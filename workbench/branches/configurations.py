@@ -17,7 +17,7 @@ from workbench.matrix.schema import Platform, Support
 from workbench.vendors import VENDORS
 
 Triple = tuple[int, int, int]
-Key = TypeVar("Key", bound=Hashable)
+_Key = TypeVar("_Key", bound=Hashable)
 PLATFORMS: tuple[Platform, ...] = (*VENDORS, "cpu")
 TITLES = {
     "cuda": "CUDA",
@@ -120,8 +120,8 @@ class Universe:
             return self.on(platforms) | self._like_cuda
         return self.on(platforms)
 
-    def partition(self, key: Callable[[Toolkit], Key | None]) -> dict[Key, int]:
-        parts: dict[Key, int] = {}
+    def partition(self, key: Callable[[Toolkit], _Key | None]) -> dict[_Key, int]:
+        parts: dict[_Key, int] = {}
         for toolkit in self.toolkits:
             if (value := key(toolkit)) is not None:
                 parts[value] = parts.get(value, 0) | toolkit.mask

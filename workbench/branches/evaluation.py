@@ -8,17 +8,17 @@ from workbench.branches import thresholds
 from workbench.branches.configurations import Span
 from workbench.branches.expression import (
     COMPARISONS,
-    Expression,
-    Number,
+    MacroNode,
+    NumberNode,
     Opaque,
-    Operation,
-    Truth,
-    Variable,
-    Vendors,
+    OperatorNode,
+    ParsedCondition,
+    TruthNode,
+    VendorValue,
     walk,
 )
 from workbench.branches.logic import Condition, Logic, TooHard
-from workbench.branches.vendors import ANY
+from workbench.branches.version_macros import ANY
 
 MAX_PAIRS = 40_000
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
@@ -36,36 +36,36 @@ _EXACT: dict[str, Callable[[int, int], int]] = {
 }
 
 
-class Value(NamedTuple):
+class NumberRange(NamedTuple):
     low: int
     high: int
     text: str
     """Names the value in all configurations alike, so that one unknown serves for each open question."""
 
 
-Values = dict[Value, Condition]
+NumberRanges = dict[NumberRange, Condition]
 
 
-def _exactly(number: int) -> Value:
-    return Value(number, number, str(number))
+def _exactly(number: int) -> NumberRange:
+    return NumberRange(number, number, str(number))
 
 
 class Evaluator:
     def __init__(self, logic: Logic, values_of: Callable[[str], dict[Span, int]]) -> None:
         self.logic = logic
         self._values_of = values_of
-        self._comparisons: dict[Operation, Condition] = {}
-        self._variables: dict[Variable, Values] = {}
+        self._comparisons: dict[OperatorNode, Condition] = {}
+        self._variables: dict[MacroNode, NumberRanges] = {}
 
-    def decide(self, expression: Expression) -> Condition:
+    def decide(self, expression: ParsedCondition) -> Condition:
         nodes = list(walk(expression))
-        if any(isinstance(node, Number) and node.unsigned for node in nodes):
+        if any(isinstance(node, NumberNode) and node.unsigned for node in nodes):
             for node in nodes:
                 if any(value.low < 0 for value in self._values(node)):
                     raise TooHard("it mixes unsigned numbers with ones that may be negative")
         return self._truth(expression)
 
-    def suspicion(self, expression: Expression, written: Collection[str] = ()) -> str | None:
+    def suspicion(self, expression: ParsedCondition, written: Collection[str] = ()) -> str | None:
         """Why it cannot be what its author meant, who wrote the thresholds for these macros, if any."""
         for macro, _, threshold in (bounds := self._bounds(expression)):
             meant = not written or macro in written
@@ -75,51 +75,51 @@ class Evaluator:
             if all(doubts):
                 return doubts[0]
         for node in walk(expression):
-            if not isinstance(node, Operation) or node.operator != "&&":
+            if not isinstance(node, OperatorNode) or node.operator != "&&":
                 continue
             terms = [bound for term in _conjuncts(node) if (bound := self._bound(term))]
             if found := _splits_a_version(terms, bounds):
                 return found
         return None
 
-    def _bounds(self, expression: Expression) -> list[tuple[str, str, int]]:
+    def _bounds(self, expression: ParsedCondition) -> list[tuple[str, str, int]]:
         return [bound for node in walk(expression) if (bound := self._bound(node))]
 
-    def _bound(self, node: Expression) -> tuple[str, str, int] | None:
+    def _bound(self, node: ParsedCondition) -> tuple[str, str, int] | None:
         """For a comparison of a version with a constant: the macros that it may be, operator and constant."""
-        if not isinstance(node, Operation) or node.operator not in COMPARISONS:
+        if not isinstance(node, OperatorNode) or node.operator not in COMPARISONS:
             return None
         left, right = node.operands
         for variable, relation, other in (
             (left, node.operator, right),
             (right, _MIRRORED[node.operator], left),
         ):
-            if isinstance(variable, Variable) and all(
-                isinstance(part, Number | Operation) for part in walk(other)
+            if isinstance(variable, MacroNode) and all(
+                isinstance(part, NumberNode | OperatorNode) for part in walk(other)
             ):
-                macros = {meaning.macro for _, meaning in variable.state if isinstance(meaning, Vendors)}
+                macros = {meaning.macro for _, meaning in variable.state if isinstance(meaning, VendorValue)}
                 if macros:
                     return " ".join(sorted(macros)), relation, next(iter(self._values(other))).low
         return None
 
-    def _truth(self, expression: Expression) -> Condition:
+    def _truth(self, expression: ParsedCondition) -> Condition:
         logic = self.logic
         match expression:
-            case Truth(condition):
+            case TruthNode(condition):
                 return condition
-            case Operation("!", (operand,)):
+            case OperatorNode("!", (operand,)):
                 return logic.negate(self._truth(operand))
-            case Operation("&&", (left, right)):
+            case OperatorNode("&&", (left, right)):
                 return logic.both(self._truth(left), self._truth(right))
-            case Operation("||", (left, right)):
+            case OperatorNode("||", (left, right)):
                 return logic.either(self._truth(left), self._truth(right))
-            case Operation(relation, (left, right)) if relation in COMPARISONS:
+            case OperatorNode(relation, (left, right)) if relation in COMPARISONS:
                 if expression not in self._comparisons:
                     self._comparisons[expression] = self._compare(relation, left, right)
                 return self._comparisons[expression]
-        return self._truth(Operation("!=", (expression, Number(0))))
+        return self._truth(OperatorNode("!=", (expression, NumberNode(0))))
 
-    def _compare(self, relation: str, left: Expression, right: Expression) -> Condition:
+    def _compare(self, relation: str, left: ParsedCondition, right: ParsedCondition) -> Condition:
         logic = self.logic
         if relation in (">", "<="):
             left, right = right, left
@@ -138,7 +138,9 @@ class Evaluator:
             )
         return logic.negate(result) if relation in ("!=", "<=", ">=") else result
 
-    def _pairs(self, left: Expression, right: Expression) -> list[tuple[Condition, Value, Value]]:
+    def _pairs(
+        self, left: ParsedCondition, right: ParsedCondition
+    ) -> list[tuple[Condition, NumberRange, NumberRange]]:
         lefts, rights = self._values(left), self._values(right)
         if len(lefts) * len(rights) > MAX_PAIRS:
             raise TooHard("it takes too many values to decide")
@@ -149,16 +151,16 @@ class Evaluator:
             if (condition := self.logic.both(one, other))
         ]
 
-    def _values(self, expression: Expression) -> Values:
+    def _values(self, expression: ParsedCondition) -> NumberRanges:
         logic = self.logic
         match expression:
-            case Number(value):
+            case NumberNode(value):
                 return {_exactly(value): logic.true}
-            case Variable():
+            case MacroNode():
                 if expression not in self._variables:
                     self._variables[expression] = self._variable(expression)
                 return self._variables[expression]
-            case Operation("?", (test, chosen, other)):
+            case OperatorNode("?", (test, chosen, other)):
                 holds = self._truth(test)
                 cases = ((holds, chosen), (logic.negate(holds), other))
                 return self._merge(
@@ -168,54 +170,54 @@ class Evaluator:
                         for v, c in self._values(branch).items()
                     ]
                 )
-            case Operation("+" | "-" as sign, (operand,)):
-                return self._values(Operation(sign, (Number(0), operand)))
-            case Operation("~", (operand,)):
-                return self._values(Operation("-", (Number(-1), operand)))
-            case Operation(symbol, (left, right)) if symbol in _EXACT:
+            case OperatorNode("+" | "-" as sign, (operand,)):
+                return self._values(OperatorNode(sign, (NumberNode(0), operand)))
+            case OperatorNode("~", (operand,)):
+                return self._values(OperatorNode("-", (NumberNode(-1), operand)))
+            case OperatorNode(symbol, (left, right)) if symbol in _EXACT:
                 return self._merge([(_apply(symbol, a, b), case) for case, a, b in self._pairs(left, right)])
         holds = self._truth(expression)
         return self._merge([(_exactly(1), holds), (_exactly(0), logic.negate(holds))])
 
-    def _variable(self, variable: Variable) -> Values:
-        cases: list[tuple[Value, Condition]] = []
+    def _variable(self, variable: MacroNode) -> NumberRanges:
+        cases: list[tuple[NumberRange, Condition]] = []
         for condition, meaning in variable.state:
             if isinstance(meaning, Opaque):
-                cases.append((Value(*ANY, meaning.text), condition))
-            elif isinstance(meaning, Vendors):
+                cases.append((NumberRange(*ANY, meaning.text), condition))
+            elif isinstance(meaning, VendorValue):
                 for (low, high), mask in self._values_of(meaning.macro).items():
-                    cases.append((Value(low, high, meaning.macro), self.logic.both(condition, mask)))
+                    cases.append((NumberRange(low, high, meaning.macro), self.logic.both(condition, mask)))
             else:
                 cases.append((_exactly(0), condition))
         return self._merge(cases)
 
-    def _merge(self, cases: list[tuple[Value, Condition]]) -> Values:
-        merged: Values = {}
+    def _merge(self, cases: list[tuple[NumberRange, Condition]]) -> NumberRanges:
+        merged: NumberRanges = {}
         for value, condition in cases:
             if condition:
                 merged[value] = self.logic.either(merged.get(value, 0), condition)
         return merged
 
 
-def _apply(symbol: str, a: Value, b: Value) -> Value:
+def _apply(symbol: str, a: NumberRange, b: NumberRange) -> NumberRange:
     text = f"({a.text} {symbol} {b.text})"
     exact = a.low == a.high and b.low == b.high
     undefined = (symbol in "/%" and b.low <= 0 <= b.high) or (
         symbol in ("<<", ">>") and not 0 <= b.low <= b.high < 63
     )
     if symbol == "%" and not exact and a.low >= 0 and b.low > 0:
-        return Value(0, b.high - 1, text)
+        return NumberRange(0, b.high - 1, text)
     if undefined or (symbol in "%&|^" and not exact):
-        return Value(*ANY, text)
+        return NumberRange(*ANY, text)
     corners = [_EXACT[symbol](x, y) for x in a[:2] for y in b[:2]]
     low, high = min(corners), max(corners)
     if low < ANY.low or high > ANY.high:
-        return Value(*ANY, text)
-    return _exactly(low) if a.text.isdigit() and b.text.isdigit() else Value(low, high, text)
+        return NumberRange(*ANY, text)
+    return _exactly(low) if a.text.isdigit() and b.text.isdigit() else NumberRange(low, high, text)
 
 
-def _conjuncts(expression: Expression) -> list[Expression]:
-    if isinstance(expression, Operation) and expression.operator == "&&":
+def _conjuncts(expression: ParsedCondition) -> list[ParsedCondition]:
+    if isinstance(expression, OperatorNode) and expression.operator == "&&":
         return [conjunct for operand in expression.operands for conjunct in _conjuncts(operand)]
     return [expression]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from workbench.branches.expression import WORDS, Opaque, State, Token, Truth, Variable
+from workbench.branches.expression import WORDS, MacroNode, MacroState, Opaque, Token, TruthNode
 from workbench.branches.logic import Condition, Logic, TooHard
 from workbench.branches.source import IDENTIFIER, Definition
 
@@ -22,11 +22,11 @@ class _PastesUnknown(Exception):
 
 
 def expansions(
-    tokens: Sequence[str], look_up: Callable[[str], State], logic: Logic
+    tokens: Sequence[str], look_up: Callable[[str], MacroState], logic: Logic
 ) -> Iterator[tuple[Condition, list[Token]]]:
     """Each way in which the tokens may expand, with the condition under which they do."""
     expander = _Expander(look_up, logic)
-    waiting: list[tuple[Condition, dict[str, State]]] = [(logic.true, {})]
+    waiting: list[tuple[Condition, dict[str, MacroState]]] = [(logic.true, {})]
     for _ in range(MAX_CASES):
         condition, expander.chosen = waiting.pop()
         try:
@@ -45,8 +45,8 @@ def expansions(
 
 
 class _Expander:
-    def __init__(self, look_up: Callable[[str], State], logic: Logic) -> None:
-        self.chosen: dict[str, State] = {}
+    def __init__(self, look_up: Callable[[str], MacroState], logic: Logic) -> None:
+        self.chosen: dict[str, MacroState] = {}
         self._look_up = look_up
         self._logic = logic
         self._budget = MAX_TOKENS
@@ -68,7 +68,7 @@ class _Expander:
                 done += self._macro(token, hidden, waiting, outermost)
         return done
 
-    def _state(self, name: str) -> State:
+    def _state(self, name: str) -> MacroState:
         return self.chosen.get(name) or self._look_up(name)
 
     def _macro(self, name: str, hidden: _Hidden, waiting: list[_Item], outermost: bool) -> list[_Item]:
@@ -81,7 +81,7 @@ class _Expander:
         if not isinstance(meaning, Definition):
             if called:
                 return [(self._unknown_call(name, _arguments(waiting)), hidden)]
-            return [(name if len(state) == 1 and meaning is None else Variable(name, state), hidden)]
+            return [(name if len(state) == 1 and meaning is None else MacroNode(name, state), hidden)]
         if meaning.parameters is None:
             waiting += reversed(self._replace(meaning, [], hidden | {name}))
             return []
@@ -99,7 +99,7 @@ class _Expander:
         waiting += reversed(replacement)
         return []
 
-    def _defined(self, waiting: list[_Item]) -> Truth:
+    def _defined(self, waiting: list[_Item]) -> TruthNode:
         operand = (
             _arguments(waiting)[0]
             if waiting and waiting[-1][0] == "("
@@ -113,13 +113,13 @@ class _Expander:
         for case, meaning in self._state(name):
             if meaning is not None:
                 condition = self._logic.either(condition, case)
-        return Truth(condition)
+        return TruthNode(condition)
 
-    def _unknown_call(self, name: str, arguments: list[list[_Item]]) -> Variable:
+    def _unknown_call(self, name: str, arguments: list[list[_Item]]) -> MacroNode:
         words = (
             " ".join(word if isinstance(word, str) else repr(word) for word, _ in one) for one in arguments
         )
-        return Variable(name, ((self._logic.true, Opaque(f"{name}({', '.join(words)})")),))
+        return MacroNode(name, ((self._logic.true, Opaque(f"{name}({', '.join(words)})")),))
 
     def _replace(self, definition: Definition, arguments: list[list[_Item]], hidden: _Hidden) -> list[_Item]:
         bound = _bind(definition.parameters, arguments) if definition.parameters is not None else {}

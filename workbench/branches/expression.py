@@ -17,7 +17,7 @@ _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for op
 _NUMBER = re.compile(r"(0[xX][0-9a-fA-F]+|0[bB][01]+|0[0-7]*|[1-9][0-9]{0,19})([uUlLzZ]{0,3})")
 
 
-class Vendors(NamedTuple):
+class VendorValue(NamedTuple):
     """The value that the configuration gives to this macro."""
 
     macro: str
@@ -29,35 +29,35 @@ class Opaque(msgspec.Struct, frozen=True):
     text: str
 
 
-Meaning: TypeAlias = Definition | Vendors | Opaque | None
-State: TypeAlias = tuple[tuple[Condition, Meaning], ...]
+Meaning: TypeAlias = Definition | VendorValue | Opaque | None
+MacroState: TypeAlias = tuple[tuple[Condition, Meaning], ...]
 """What a macro means under each of some conditions that exclude one another; none is undefined."""
 
 
-class Number(msgspec.Struct, frozen=True):
+class NumberNode(msgspec.Struct, frozen=True):
     value: int
     unsigned: bool = False
 
 
-class Variable(msgspec.Struct, frozen=True):
+class MacroNode(msgspec.Struct, frozen=True):
     name: str
-    state: State
+    state: MacroState
 
 
-class Truth(msgspec.Struct, frozen=True):
+class TruthNode(msgspec.Struct, frozen=True):
     condition: Condition
 
 
-class Operation(msgspec.Struct, frozen=True):
+class OperatorNode(msgspec.Struct, frozen=True):
     operator: str
-    operands: "tuple[Expression, ...]"
+    operands: "tuple[ParsedCondition, ...]"
 
 
-Expression: TypeAlias = Number | Variable | Truth | Operation
-Token: TypeAlias = str | Variable | Truth
+ParsedCondition: TypeAlias = NumberNode | MacroNode | TruthNode | OperatorNode
+Token: TypeAlias = str | MacroNode | TruthNode
 
 
-def parse(tokens: Sequence[Token]) -> Expression:
+def parse(tokens: Sequence[Token]) -> ParsedCondition:
     waiting = list(reversed(tokens))
     expression = _conditional(waiting)
     if waiting:
@@ -65,11 +65,11 @@ def parse(tokens: Sequence[Token]) -> Expression:
     return expression
 
 
-def walk(expression: Expression) -> Iterator[Expression]:
+def walk(expression: ParsedCondition) -> Iterator[ParsedCondition]:
     waiting = [expression]
     while waiting:
         yield (node := waiting.pop())
-        if isinstance(node, Operation):
+        if isinstance(node, OperatorNode):
             waiting += node.operands
 
 
@@ -82,41 +82,41 @@ def _expect(waiting: list[Token], token: str) -> None:
         raise TooHard(f"it lacks a `{token}`")
 
 
-def _conditional(waiting: list[Token]) -> Expression:
+def _conditional(waiting: list[Token]) -> ParsedCondition:
     test = _binary(waiting, 0)
     if not _accept(waiting, "?"):
         return test
     chosen = _conditional(waiting)
     _expect(waiting, ":")
-    return Operation("?", (test, chosen, _conditional(waiting)))
+    return OperatorNode("?", (test, chosen, _conditional(waiting)))
 
 
-def _binary(waiting: list[Token], level: int) -> Expression:
+def _binary(waiting: list[Token], level: int) -> ParsedCondition:
     left = _unary(waiting)
     while waiting and isinstance(operator := waiting[-1], str) and _PRECEDENCE.get(operator, -1) >= level:
         waiting.pop()
-        left = Operation(operator, (left, _binary(waiting, _PRECEDENCE[operator] + 1)))
+        left = OperatorNode(operator, (left, _binary(waiting, _PRECEDENCE[operator] + 1)))
     return left
 
 
-def _unary(waiting: list[Token]) -> Expression:
+def _unary(waiting: list[Token]) -> ParsedCondition:
     if not waiting:
         raise TooHard("it lacks an operand")
     token = waiting.pop()
     if not isinstance(token, str):
         return token
     if token in ("!", "~", "-", "+"):
-        return Operation(token, (_unary(waiting),))
+        return OperatorNode(token, (_unary(waiting),))
     if token == "(":
         inner = _conditional(waiting)
         _expect(waiting, ")")
         return inner
     if token.isidentifier():
-        return Number(0)
+        return NumberNode(0)
     if re.fullmatch(r"'[ -&(-\[\]-~]'", token):
-        return Number(ord(token[1]))
+        return NumberNode(ord(token[1]))
     if number := _NUMBER.fullmatch(token.replace("'", "")):
         digits = number[1]
         value = int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
-        return Number(value, "u" in number[2].lower() or value >= 2**63)
+        return NumberNode(value, "u" in number[2].lower() or value >= 2**63)
     raise TooHard(f"`{token[:20]}` has no value here")

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from workbench.branches.verdicts import Arm, Guard
+from workbench.branches.verdicts import Arm, VersionGuard
 
 
 class Edit(NamedTuple):
@@ -29,14 +29,14 @@ class Pruning:
     chores: list[Chore] = field(default_factory=list)
 
 
-class Findings(Protocol):
+class FileFindings(Protocol):
     path: str
     text: str
 
     def conditionals(self) -> Iterable[list[Arm]]:
         """Those with a version guard, weighed."""
 
-    def guards(self) -> Iterable[Guard]: ...
+    def guards(self) -> Iterable[VersionGuard]: ...
 
     def prune(self, simplify: bool) -> Pruning: ...
 

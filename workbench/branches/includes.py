@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from workbench.branches.source import Directive, Source, may_use
-from workbench.branches.tree import UNITS, Tree, becomes, suffix
-from workbench.branches.vendors import RESERVED, Provider, providers_of
+from workbench.branches.source import Directive, ParsedSource, may_use
+from workbench.branches.tree import UNITS, SourceTree, becomes, suffix
+from workbench.branches.version_macros import RESERVED, Provider, providers_of
 
 _MAY_BE_THE_SYSTEMS = re.compile(r"<(sys/)?[a-z0-9]+\.h$")
 # The standard library's headers and the vendors', which test only reserved names.
@@ -18,7 +18,7 @@ _IGNORES_OUR_MACROS = re.compile(
 )
 
 
-class Target(NamedTuple):
+class IncludeTarget(NamedTuple):
     files: tuple[str, ...] = ()
     """One of these."""
     certain: bool = True
@@ -32,25 +32,25 @@ def spelling(include: Directive) -> str:
     return found[0] if found else '"'
 
 
-def may_override(source: Source, macro: str) -> bool:
+def may_override(source: ParsedSource, macro: str) -> bool:
     """Whether a computed include, which may be any file, comes after the macro's definition."""
     defined = source.macros[macro][0].hash if macro in source.macros else -1
     return any(include.hash > defined and spelling(include) == '"' for include in source.includes)
 
 
 class Includes:
-    def __init__(self, tree: Tree, search_path: Sequence[str]) -> None:
+    def __init__(self, tree: SourceTree, search_path: Sequence[str]) -> None:
         self._tree = tree
         self._search_path = search_path
         self._files = {becomes(path): path for path in tree.summaries}
         self._by_name: dict[str, list[str]] = {}
         for path in self._files:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
-        self._targets: dict[tuple[str, str], Target] = {}
+        self._targets: dict[tuple[str, str], IncludeTarget] = {}
         self._copies: dict[tuple[str, ...], bool] = {}
         self._known_includers: dict[str, dict[str, set[str]]] = {}
 
-    def resolve(self, includer: str, spelled: str) -> Target:
+    def resolve(self, includer: str, spelled: str) -> IncludeTarget:
         key = (includer.rpartition("/")[0], spelled)
         if key not in self._targets:
             self._targets[key] = self._resolve(*key)
@@ -166,12 +166,12 @@ class Includes:
                 return False
         return True
 
-    def _resolve(self, folder: str, spelled: str) -> Target:
+    def _resolve(self, folder: str, spelled: str) -> IncludeTarget:
         quoted, name = spelled[0] == '"', spelled[1:]
         providers = providers_of(name)
         for base in (*[folder] * quoted, *self._search_path):
             if path := self._files.get(posixpath.normpath(posixpath.join(base, name))):
-                return Target((path,))
+                return IncludeTarget((path,))
         tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
         named = self._by_name.get(tail.rpartition("/")[2], ())
         bases = {f"/{file}"[: -len(tail)]: self._files[file] for file in named if f"/{file}".endswith(tail)}
@@ -185,4 +185,4 @@ class Includes:
         files = tuple(bases.values())
         # A vendor's name may well mean the project's own header: in quotes, or right in its `include`.
         shadowed = files if quoted else any(base.endswith("/include") for base in near)
-        return Target(files, certain or not files, frozenset() if shadowed else providers)
+        return IncludeTarget(files, certain or not files, frozenset() if shadowed else providers)

@@ -25,24 +25,24 @@ class Unknown:
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class DecisionNode:
     rank: int
     unknown: Unknown
     no: "Condition"
     yes: "Condition"
 
 
-Condition: TypeAlias = int | Node
+Condition: TypeAlias = int | DecisionNode
 
 
 class Logic:
     def __init__(self, everything: int) -> None:
         self.true = everything
         self._ranks: dict[Unknown, int] = {}
-        self._nodes: dict[tuple[int, Condition, Condition], Node] = {}
+        self._nodes: dict[tuple[int, Condition, Condition], DecisionNode] = {}
         self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
-        self._negations: dict[Node, Condition] = {}
-        self._possible: dict[Node, int] = {}
+        self._negations: dict[DecisionNode, Condition] = {}
+        self._possible: dict[DecisionNode, int] = {}
         self._steps = 0
 
     def unknown(self, text: str, remedy: str | None = None) -> Condition:
@@ -97,7 +97,7 @@ class Logic:
         seen, waiting = set(), [condition]
         while waiting:
             node = waiting.pop()
-            if isinstance(node, Node) and node not in seen:
+            if isinstance(node, DecisionNode) and node not in seen:
                 seen.add(node)
                 waiting += (node.no, node.yes)
                 yield node.unknown
@@ -111,7 +111,7 @@ class Logic:
             return right
         if right == self.true:
             return left
-        if isinstance(right, Node) and right.rank < left.rank:
+        if isinstance(right, DecisionNode) and right.rank < left.rank:
             left, right = right, left
         found = self._conjunctions.get((left, right))
         if found is None:
@@ -119,7 +119,9 @@ class Logic:
             if self._steps > MAX_STEPS:
                 raise TooHard("it has too many unknowns to decide")
             no, yes = (
-                (right.no, right.yes) if isinstance(right, Node) and right.rank == left.rank else (right,) * 2
+                (right.no, right.yes)
+                if isinstance(right, DecisionNode) and right.rank == left.rank
+                else (right,) * 2
             )
             found = self._node(left.rank, left.unknown, self._both(left.no, no), self._both(left.yes, yes))
             self._conjunctions[left, right] = found
@@ -130,5 +132,5 @@ class Logic:
             return no
         key = (rank, no, yes)
         if key not in self._nodes:
-            self._nodes[key] = Node(rank, unknown, no, yes)
+            self._nodes[key] = DecisionNode(rank, unknown, no, yes)
         return self._nodes[key]

@@ -6,7 +6,7 @@ No supported configuration takes such a branch, but that is its purpose: it keep
 
 import re
 
-from workbench.branches.scripts.outline import Conditional, Item, Statement, statements_in
+from workbench.branches.scripts.outline import Conditional, OutlineItem, Statement, statements_in
 
 ADVICE = "it enforces the minimum version; raise it to the new minimum"
 
@@ -57,7 +57,7 @@ def c_arm_refuses(body: str) -> bool:
     return not does_work and bool(_C_STOPS.search(code) or _says_too_old(body))
 
 
-def script_arm_refuses(body: list[Item]) -> bool:
+def script_arm_refuses(body: list[OutlineItem]) -> bool:
     """A function that the arm defines counts only if it is a stub, which does nothing but refuse."""
     for item in body:
         for statement in item.heads if isinstance(item, Conditional) else [item]:
@@ -76,14 +76,14 @@ def script_arm_refuses(body: list[Item]) -> bool:
     return False
 
 
-def sets_what_is_checked(body: list[Item], script: list[Item]) -> bool:
+def sets_what_is_checked(body: list[OutlineItem], script: list[OutlineItem]) -> bool:
     """Whether an arm sets a variable, like `too_old`, on which the script refuses to go on elsewhere."""
     assignments = (_ASSIGNS.match(statement.code) for statement in statements_in(body))
     variables = {found[1] or found[2] for found in assignments if found}
     return bool(variables) and not variables.isdisjoint(_checked_words(script))
 
 
-def returns_before_a_refusal(conditional: Conditional, siblings: list[Item]) -> bool:
+def returns_before_a_refusal(conditional: Conditional, siblings: list[OutlineItem]) -> bool:
     """As in `if new_enough: return`, which the old releases pass by on their way to a `raise`."""
     ends = [head.body[-1] for head in conditional.heads if head.body]
     if not any(isinstance(end, Statement) and re.match(r"(?i)return\b", end.code) for end in ends):
@@ -95,7 +95,7 @@ def returns_before_a_refusal(conditional: Conditional, siblings: list[Item]) -> 
     return is_only_a_refusal and script_arm_refuses(following)
 
 
-def _checked_words(items: list[Item]) -> set[str]:
+def _checked_words(items: list[OutlineItem]) -> set[str]:
     words: set[str] = set()
     for item in items:
         statements = item.heads if isinstance(item, Conditional) else [item]

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from workbench.branches import vendors
+from workbench.branches import version_macros
 from workbench.branches.includes import Includes, spelling
-from workbench.branches.source import Directive, Source
-from workbench.branches.tree import Tree
+from workbench.branches.source import Directive, ParsedSource
+from workbench.branches.tree import SourceTree
 
 # Toolkits that are known to compile CUDA's sources under names of their own.
 _NAMES = "MUSA|MACA|METAX|MTHREADS|ILUVATAR|COREX|ASCENDC|CAMBRICON|SUPA|ENFLAME"
@@ -23,7 +23,7 @@ _IN_A_SCRIPT = re.compile(
     r"|\btorch(?:_|\.|\.version\.)(?:musa|npu|mlu|maca)\b"
 )
 _SCRIPT_MARKERS = (*_NAMES.split("|"), "musa", "_npu", ".npu", "mlu", "maca")
-_CUDA_PROVIDERS = (vendors.RUNTIME, vendors.DRIVER)
+_CUDA_PROVIDERS = (version_macros.RUNTIME, version_macros.DRIVER)
 _CUDA_HEADER = re.compile(r"cuda(_runtime(_api)?)?\.h")
 # A name without a suffix is the C++ library's, and a vendor's header is no sign of another vendor.
 _FAMILIAR_HEADER = re.compile(
@@ -51,7 +51,7 @@ def _platform_in(text: str) -> str:
 class OtherPlatforms:
     def __init__(
         self,
-        tree: Tree,
+        tree: SourceTree,
         includes: Includes,
         is_explained: Callable[[str], bool],
         is_own: Callable[[str], bool],
@@ -103,7 +103,7 @@ class OtherPlatforms:
                 if source and len(chain) > 2:
                     yield from self._alternatives_in(path, source, chain)
 
-    def _alternatives_in(self, path: str, source: Source, chain: list[Directive]) -> Iterator[_Sign]:
+    def _alternatives_in(self, path: str, source: ParsedSource, chain: list[Directive]) -> Iterator[_Sign]:
         headers = {arm: self._headers(path, source, arm, following) for arm, following in pairwise(chain)}
         if not any(_CUDA_HEADER.fullmatch(name) for names in headers.values() for name in names):
             return
@@ -111,14 +111,14 @@ class OtherPlatforms:
             # An `#else` is chosen by the conditions above it.
             deciding = [arm] if arm.condition else chain[:-2]
             macros = {name for part in deciding for name in part.names} - {"defined"}
-            if all(map(self._is_explained, macros)) or any(map(vendors.providers_of, names)):
+            if all(map(self._is_explained, macros)) or any(map(version_macros.providers_of, names)):
                 continue
             if strangers := sorted(name for name in names if not _FAMILIAR_HEADER.match(name)):
                 selector = _SELECTOR.fullmatch(arm.condition)
                 self._selectors.add(selector[1] if selector else None)
                 yield _Sign(path, f"includes {strangers[0]} in place of CUDA's header", is_local=True)
 
-    def _headers(self, path: str, source: Source, arm: Directive, following: Directive) -> set[str]:
+    def _headers(self, path: str, source: ParsedSource, arm: Directive, following: Directive) -> set[str]:
         """The headers from outside the tree that an arm includes, itself or through a file that it names."""
         names = set()
         for include in source.includes:

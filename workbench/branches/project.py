@@ -10,14 +10,14 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from workbench.branches import vendors
-from workbench.branches.compile_commands import Build, read_build
+from workbench.branches import version_macros
+from workbench.branches.compile_commands import CompileCommands, read_build
 from workbench.branches.configurations import TITLES, Span, Toolkit, Universe
-from workbench.branches.includes import Includes, Target
+from workbench.branches.includes import Includes, IncludeTarget
 from workbench.branches.other_platforms import OtherPlatforms
 from workbench.branches.source import IDENTIFIER, Definition, Directive, parse_definition
-from workbench.branches.tree import Tree, list_files, repository_top, suffix
-from workbench.branches.vendors import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, Provider
+from workbench.branches.tree import SourceTree, list_files, repository_top, suffix
+from workbench.branches.version_macros import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, Provider
 from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.schema import Branches, Support
@@ -38,11 +38,11 @@ class Presence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Project:
-    tree: Tree
+class SourceProject:
+    tree: SourceTree
     universe: Universe
     facts: Branches
-    build: Build
+    build: CompileCommands
     scope: str
     """The file or folder that was asked about, relative to the root; empty for all."""
 
@@ -53,7 +53,7 @@ class Project:
     @cached_property
     def other_platforms(self) -> OtherPlatforms:
         def is_explained(macro: str) -> bool:
-            return macro in vendors.NAMES or macro in self.definitions or macro in self.facts.options
+            return macro in version_macros.NAMES or macro in self.definitions or macro in self.facts.options
 
         return OtherPlatforms(
             self.tree, self.includes, is_explained, lambda path: not self._is_excluded(path)
@@ -108,7 +108,7 @@ class Project:
         """The configurations whose build is sure to define it, with a value that is not known."""
         return self.universe.other if self.other_platforms.is_selected_by(macro) else 0
 
-    def prelude(self, path: str) -> list[Target]:
+    def prelude(self, path: str) -> list[IncludeTarget]:
         named = [
             name for pattern, names in self.facts.prelude.items() if matches(pattern, path) for name in names
         ]
@@ -148,7 +148,11 @@ class Project:
     def presence(self, name: str, path: str) -> Presence:
         universe, defined = self.universe, sum(self.values(name).values())
         provider = (
-            MACROS[name].provider if name in MACROS else FLAGS[name][0] if name in FLAGS else vendors.NVCC
+            MACROS[name].provider
+            if name in MACROS
+            else FLAGS[name][0]
+            if name in FLAGS
+            else version_macros.NVCC
         )
         by_nvcc = universe.device
         is_cuda = path in self.build.cuda_sources or (suffix(path) == "cu" and not self._compiles_cu_as_cxx)
@@ -159,8 +163,8 @@ class Project:
         if name.startswith("__CUDACC_VER") and self.may_use_clang:
             return Presence(0, defined, "the compiler is nvcc, not Clang", None)
         # nvcc includes the runtime's header by itself; NVRTC does not.
-        implied = provider == vendors.NVCC or (
-            provider == vendors.RUNTIME and not self._tests("__CUDACC_RTC__")
+        implied = provider == version_macros.NVCC or (
+            provider == version_macros.RUNTIME and not self._tests("__CUDACC_RTC__")
         )
         always = defined & by_nvcc if implied else 0
         question, remedy = f"{provider.name} is in use", None
@@ -168,7 +172,7 @@ class Project:
             line = f'define_on.{provider.vendor}.{name} = "{name if name in MACROS else 1}"'
             question = f"the build defines {name}"
             remedy = f"{name} comes from the build; if it always does, add {line} to [branches]"
-        elif provider != vendors.NVCC:
+        elif provider != version_macros.NVCC:
             line = f'prelude."{path}" = ["{provider.name}"]'
             remedy = f"{provider.name} is not known to be included; include it, or add {line} to [branches]"
         return Presence(always, defined & ~always, question, remedy)
@@ -176,9 +180,9 @@ class Project:
     def provided(self, name: str) -> int:
         """The configurations in which including a vendor's header defines its macro."""
         provider = MACROS[name].provider
-        if provider == vendors.ICPX and self._has_other_sycl_compilers:
+        if provider == version_macros.ICPX and self._has_other_sycl_compilers:
             return 0
-        platforms = (provider.vendor, *(provider.elsewhere if provider != vendors.ICPX else ()))
+        platforms = (provider.vendor, *(provider.elsewhere if provider != version_macros.ICPX else ()))
         return sum(self.values(name).values()) & self.universe.on(platforms)
 
     def imitated(self, name: str) -> int:
@@ -207,7 +211,7 @@ class Project:
         commands = r"-D\w+|(?:compile_definitions\s*\(|define_macros\b)[^)]*"
         words = IDENTIFIER.findall(" ".join(re.findall(commands, text)))
         names = {*words, *(word[1:] for word in words if word[0] == "D")} & MACROS.keys()
-        return {name for name in names if MACROS[name].provider != vendors.BUILD}
+        return {name for name in names if MACROS[name].provider != version_macros.BUILD}
 
     @cached_property
     def _scripts(self) -> list[str]:
@@ -228,7 +232,9 @@ class Project:
     @cached_property
     def _has_other_sycl_compilers(self) -> bool:
         signs = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|ComputeCpp)|\b(acpp|syclcc)\b")
-        return any(map(self._tests, vendors.OTHER_SYCL_COMPILERS)) or any(map(signs.search, self._scripts))
+        return any(map(self._tests, version_macros.OTHER_SYCL_COMPILERS)) or any(
+            map(signs.search, self._scripts)
+        )
 
     @cached_property
     def cmake_assignments(self) -> set[str]:
@@ -280,7 +286,7 @@ class Project:
         return None if provider.vendor == "rocm" and no_hip else ANY
 
 
-def open_project(path: Path, config: Config, support: Support) -> Project:
+def open_project(path: Path, config: Config, support: Support) -> SourceProject:
     path = path.resolve()
     if not path.exists():
         raise UsageError(f"{path} does not exist; name a file or folder of the project.")
@@ -288,7 +294,7 @@ def open_project(path: Path, config: Config, support: Support) -> Project:
     facts = _with_preset(config.file.branches)
     universe = Universe(config.catalog, support, facts.oldest_arch)
     scope = "" if path == root else path.relative_to(root).as_posix()
-    return Project(Tree(root, list_files(root)), universe, facts, read_build(root), scope)
+    return SourceProject(SourceTree(root, list_files(root)), universe, facts, read_build(root), scope)
 
 
 def matches(pattern: str, path: str) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.branches.findings import Chore, apply_edits
-from workbench.branches.project import Project
+from workbench.branches.project import SourceProject
 from workbench.branches.scan import examine
 from workbench.branches.tree import repository_top
 from workbench.errors import Unavailable
@@ -95,7 +95,7 @@ def compare(folder: Path, *arguments: str) -> bytes:
     return done.stdout
 
 
-def prune(project: Project, simplify: bool = False) -> Patch:
+def prune(project: SourceProject, simplify: bool = False) -> Patch:
     tree = project.tree
     chores: list[Chore] = []
     texts: dict[str, str] = {}
@@ -116,7 +116,9 @@ def prune(project: Project, simplify: bool = False) -> Patch:
     return Patch(tree.root, changes, sorted(set(chores)))
 
 
-def _round(project: Project, only: set[str] | None, simplify: bool, chores: list[Chore]) -> dict[str, str]:
+def _round(
+    project: SourceProject, only: set[str] | None, simplify: bool, chores: list[Chore]
+) -> dict[str, str]:
     changed = {}
     for findings in examine(project, only):
         path, pruning = findings.path, findings.prune(simplify)

@@ -7,13 +7,13 @@ import msgspec
 
 from workbench.branches.c_findings import CFindings
 from workbench.branches.configurations import TITLES, Universe
-from workbench.branches.findings import Findings
-from workbench.branches.project import Project
+from workbench.branches.findings import FileFindings
+from workbench.branches.project import SourceProject
 from workbench.branches.scripts import cmake_conditions, python_conditions
 from workbench.branches.scripts.script_findings import CMakeFindings, PythonFindings
 from workbench.branches.source import Unbalanced
-from workbench.branches.unit import Analysis
-from workbench.branches.verdicts import Guard
+from workbench.branches.translation_unit import ProjectAnalysis
+from workbench.branches.verdicts import VersionGuard
 from workbench.vendors import VENDORS
 
 
@@ -27,15 +27,15 @@ class Saving(msgspec.Struct, frozen=True):
 
 
 class Scan(msgspec.Struct, frozen=True):
-    guards: list[Guard]
+    guards: list[VersionGuard]
     dead_lines: int
     dead_files: int
     savings: list[Saving]
 
 
-def examine(project: Project, only: Collection[str] | None = None) -> Iterator[Findings]:
+def examine(project: SourceProject, only: Collection[str] | None = None) -> Iterator[FileFindings]:
     """The files that may hold a version guard."""
-    tree, analysis = project.tree, Analysis(project)
+    tree, analysis = project.tree, ProjectAnalysis(project)
 
     def wanted(path: str) -> bool:
         return (
@@ -61,9 +61,9 @@ def examine(project: Project, only: Collection[str] | None = None) -> Iterator[F
                     tree.unreadable[path] = (problem.line, str(problem))
 
 
-def scan(project: Project) -> Scan:
+def scan(project: SourceProject) -> Scan:
     universe = project.universe
-    guards: list[Guard] = []
+    guards: list[VersionGuard] = []
     holders: dict[str, list[tuple[int, range]]] = {}
     dead: dict[str, set[int]] = {}
     for findings in examine(project):
@@ -74,7 +74,7 @@ def scan(project: Project) -> Scan:
             if lines := {line for arm in arms if arm.legacy for line in arm.body}:
                 dead.setdefault(findings.path, set()).update(lines)
     guards += [
-        Guard(
+        VersionGuard(
             file=path,
             line=line,
             end_line=line,

@@ -94,7 +94,7 @@ class Directive:
         return arms
 
 
-class Source:
+class ParsedSource:
     def __init__(self, text: str, is_option: Callable[[str], bool] = lambda _: False) -> None:
         """A macro that the build may define is no include guard, however it looks."""
         self.text = text

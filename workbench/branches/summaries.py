@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from workbench.branches.scan import Scan
-from workbench.branches.verdicts import Guard
+from workbench.branches.verdicts import VersionGuard
 from workbench.reports.document import Block, Document, Heading, Table, Text, Tone, printable
 from workbench.words import counted
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "changed": "bad"}
 
 
-def guard_line(guard: Guard) -> str:
+def guard_line(guard: VersionGuard) -> str:
     held = f" ({counted(guard.lines, 'line')})" if guard.lines else ""
     return printable(f"{guard.file}:{guard.line}: {guard.verdict}: {guard.condition}{held}\n    {guard.why}")
 
@@ -27,7 +27,8 @@ def scan_totals(scan: Scan) -> list[str]:
         f"{counted(len(scan.guards), 'version guard')}{': ' * bool(tally)}{verdicts}.",
         f"Dead now: {counted(scan.dead_lines, 'line')} in {counted(scan.dead_files, 'file')}.",
         *(
-            f"Dropping {saving.drops} frees {counted(saving.lines, 'line')} in {counted(saving.files, 'file')}"
+            f"Dropping {saving.drops} frees {counted(saving.lines, 'line')} in"
+            f" {counted(saving.files, 'file')}"
             f" (--support '{saving.support}')."
             for saving in scan.savings
         ),

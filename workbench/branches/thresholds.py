@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workbench.branches.vendors import ARCH
+from workbench.branches.version_macros import ARCH
 
 Encoder = Callable[[int, int], int]
 

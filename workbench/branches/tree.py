@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from workbench.branches.source import Source, Unbalanced
+from workbench.branches.source import ParsedSource, Unbalanced
 from workbench.errors import UsageError
 from workbench.files import run_git
 
@@ -53,7 +53,7 @@ _GENERATED = re.compile(
 )
 
 
-class Summary(NamedTuple):
+class FileSummary(NamedTuple):
     """It may hold too much, such as a directive in a comment, but costs a fraction of parsing."""
 
     includes: tuple[str, ...]
@@ -94,19 +94,19 @@ def list_files(root: Path) -> list[str]:
     return sorted(paths)
 
 
-class Tree:
+class SourceTree:
     def __init__(self, root: Path, paths: list[str], changes: Mapping[str, str] | None = None) -> None:
         self.root = root
         self.paths = paths
         self.changes = dict(changes or {})
         self.unreadable: dict[str, tuple[int, str]] = {}
         """The line and the problem, for each file that was asked for in vain."""
-        self._summaries: dict[str, Summary] = {}
-        self._sources: dict[str, Source | None] = {}
+        self._summaries: dict[str, FileSummary] = {}
+        self._sources: dict[str, ParsedSource | None] = {}
 
-    def changed(self, changes: Mapping[str, str]) -> "Tree":
+    def changed(self, changes: Mapping[str, str]) -> "SourceTree":
         """The same tree with other text in some files."""
-        tree = Tree(self.root, sorted({*self.paths, *changes}), {**self.changes, **changes})
+        tree = SourceTree(self.root, sorted({*self.paths, *changes}), {**self.changes, **changes})
         tree._summaries = {path: summary for path, summary in self._summaries.items() if path not in changes}
         tree._sources = {path: source for path, source in self._sources.items() if path not in changes}
         return tree
@@ -123,7 +123,7 @@ class Tree:
         return {path: found for path in self.paths if (found := language(path))}
 
     @cached_property
-    def summaries(self) -> dict[str, Summary]:
+    def summaries(self) -> dict[str, FileSummary]:
         for path in self.of_language("c"):
             if path not in self._summaries:
                 self._summaries[path] = _summarize(self._bytes(path))
@@ -172,11 +172,13 @@ class Tree:
     def text(self, path: str) -> str:
         return self._bytes(path).decode("latin-1")
 
-    def source(self, path: str) -> Source | None:
+    def source(self, path: str) -> ParsedSource | None:
         """None if its conditionals do not balance."""
         if path not in self._sources:
             try:
-                self._sources[path] = Source(self.text(path), lambda name: f"-D{name}" in self.build_text)
+                self._sources[path] = ParsedSource(
+                    self.text(path), lambda name: f"-D{name}" in self.build_text
+                )
             except Unbalanced as problem:
                 self.unreadable[path] = (problem.line, str(problem))
                 self._sources[path] = None
@@ -207,14 +209,14 @@ class Tree:
         return data
 
 
-def _summarize(data: bytes) -> Summary:
+def _summarize(data: bytes) -> FileSummary:
     found = _DIRECTIVE.findall(data)
     if not found:
-        return Summary((), frozenset(), frozenset(), frozenset())
+        return FileSummary((), frozenset(), frozenset(), frozenset())
     includes, tested, defined, bodies = (
         b"\n".join(column).decode("latin-1") for column in zip(*found, strict=True)
     )
-    return Summary(
+    return FileSummary(
         tuple(filter(None, includes.split("\n"))),
         frozenset(_WORD.findall(tested)),
         frozenset(defined.split()),

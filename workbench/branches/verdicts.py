@@ -7,15 +7,15 @@ import msgspec
 
 from workbench.branches.configurations import TITLES
 from workbench.branches.logic import Condition, Logic, Unknown
-from workbench.branches.project import Project
+from workbench.branches.project import SourceProject
 
-Verdict = Literal["live", "always-true", "always-false", "simplifiable", "unknown", "suspicious"]
+GuardVerdict = Literal["live", "always-true", "always-false", "simplifiable", "unknown", "suspicious"]
 
 
-class Guard(msgspec.Struct, frozen=True, kw_only=True):
+class VersionGuard(msgspec.Struct, frozen=True, kw_only=True):
     file: str
     line: int
-    verdict: Verdict
+    verdict: GuardVerdict
     why: str
     condition: str
     lines: int
@@ -23,7 +23,7 @@ class Guard(msgspec.Struct, frozen=True, kw_only=True):
     end_line: int
 
 
-class Test(NamedTuple):
+class Assessment(NamedTuple):
     """A condition's truth, with the reasons to doubt it."""
 
     truth: Condition
@@ -38,10 +38,10 @@ class Arm:
     line: int
     body: range
     condition: str = ""
-    test: Test | None = None
+    test: Assessment | None = None
     """None for an `else`, written or not."""
     is_guard: bool = False
-    # What `Judge.weigh` finds:
+    # What `GuardJudge.weigh` finds:
     reached: Condition = 0
     taken: Condition = 0
     takers: int = 0
@@ -50,10 +50,10 @@ class Arm:
     """Some configuration takes it, but no supported one."""
 
 
-class Judge:
+class GuardJudge:
     """Judges the conditionals of one file."""
 
-    def __init__(self, logic: Logic, project: Project, path: str) -> None:
+    def __init__(self, logic: Logic, project: SourceProject, path: str) -> None:
         self.logic = logic
         self.compiled_in = project.compiled_in(path)
         self.supported = project.universe.supported & self.compiled_in
@@ -78,11 +78,11 @@ class Judge:
             arm.legacy = bool(sound and takers and not takers & self.supported)
             left = logic.without(left, holds)
 
-    def guard(self, arm: Arm, simpler: str | None = None) -> Guard:
+    def guard(self, arm: Arm, simpler: str | None = None) -> VersionGuard:
         verdict, why = self._verdict(arm)
         if verdict == "live" and simpler:
             verdict, why = "simplifiable", f"every supported configuration reads it as `{simpler}`; {why}"
-        return Guard(
+        return VersionGuard(
             file=self._path,
             line=arm.line,
             verdict=verdict,
@@ -92,8 +92,8 @@ class Judge:
             end_line=max(arm.line, arm.body.stop - 1),
         )
 
-    def _verdict(self, arm: Arm) -> tuple[Verdict, str]:
-        logic, test = self.logic, arm.test or Test(self.logic.true)
+    def _verdict(self, arm: Arm) -> tuple[GuardVerdict, str]:
+        logic, test = self.logic, arm.test or Assessment(self.logic.true)
         if test.suspicion:
             return "suspicious", test.suspicion
         if not logic.possible(arm.reached) & self.supported:

@@ -8,15 +8,15 @@ from itertools import groupby
 import msgspec
 
 from workbench.branches.configurations import TITLES, Universe, triple
-from workbench.branches.derived import Derived
-from workbench.branches.doubts import doubt_about
-from workbench.branches.project import Project
+from workbench.branches.derived_macros import DerivedMacros
+from workbench.branches.misleading_files import doubt_about
+from workbench.branches.project import SourceProject
 from workbench.branches.proof.c_proof import prove_c
 from workbench.branches.proof.change import (
     FileChange,
     Hunk,
-    Judgement,
-    Outcome,
+    HunkJudgement,
+    HunkVerdict,
     changed_paths,
     find_base,
     read_change,
@@ -34,13 +34,13 @@ _NOT_CODE = re.compile(
     r"(?i)\.(md|rst|adoc|png|svg|jpe?g|pdf)$|(^|/)(readme|changelog|license|news)(\.txt)?$"
     r"|(^|/)(workbench\.(toml|lock)|\.gitignore)$"
 )
-_CODES: dict[Outcome, Exit] = {"equivalent": Exit.OK, "changed": Exit.BAD, "unjudged": Exit.NO_VERDICT}
+_CODES: dict[HunkVerdict, Exit] = {"equivalent": Exit.OK, "changed": Exit.BAD, "unjudged": Exit.NO_VERDICT}
 
 
 class Verification(msgspec.Struct, frozen=True, kw_only=True):
     verdict: str = ""
     base: str
-    hunks: list[Judgement]
+    hunks: list[HunkJudgement]
     not_code: list[str]
     """Changed files that no build reads."""
     outside: list[str] = []
@@ -68,7 +68,7 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(result, verdict=verdict)
 
 
-def verify(project: Project, config: Config, revision: str, cells: Sequence[Cell]) -> Verification:
+def verify(project: SourceProject, config: Config, revision: str, cells: Sequence[Cell]) -> Verification:
     root = project.tree.root
     base = find_base(root, revision)
     tracked, untracked = changed_paths(root, base)
@@ -81,8 +81,8 @@ def verify(project: Project, config: Config, revision: str, cells: Sequence[Cell
     head.tree.unreadable.update(project.tree.unreadable)
     _ = head.tree.summaries
     before = dataclasses.replace(project, tree=head.tree.changed(sources))
-    derived = Derived(before)
-    hunks: list[Judgement] = []
+    derived = DerivedMacros(before)
+    hunks: list[HunkJudgement] = []
     selected = list(filter(project.is_in_scope, paths))
     not_code = [path for path in selected if _NOT_CODE.search(path) or root / path == config.path]
     for path in (changed for changed in selected if changed not in not_code):
@@ -102,14 +102,16 @@ def verify(project: Project, config: Config, revision: str, cells: Sequence[Cell
     )
 
 
-def _judge_file(path: str, before: Project, head: Project, derived: Derived) -> list[Judgement]:
+def _judge_file(
+    path: str, before: SourceProject, head: SourceProject, derived: DerivedMacros
+) -> list[HunkJudgement]:
     whole = FileChange(path, ("", ""), [Hunk(range(1, 1), range(1, 1))])
     if not language(path):
         return whole.unjudged("no preprocessor reads this kind of file")
     if problem := head.tree.unreadable.get(path):
         return whole.unjudged(problem[1])
     change = read_change(path, before.tree.text(path), head.tree.text(path))
-    hunks: list[Judgement] = []
+    hunks: list[HunkJudgement] = []
     if change.hunks:
         is_c = language(path) == "c"
         hunks = prove_c(change, (before, head), derived) if is_c else prove_script(change, head)
@@ -122,7 +124,7 @@ def _judge_file(path: str, before: Project, head: Project, derived: Derived) -> 
     return hunks
 
 
-def _is_missed(path: str, head: Project) -> bool:
+def _is_missed(path: str, head: SourceProject) -> bool:
     if (head.tree.root / path).exists():
         return False
     if language(path) != "c":
@@ -130,7 +132,7 @@ def _is_missed(path: str, head: Project) -> bool:
     return head.includes.leading_to([path]) != {path} or path.rpartition("/")[2] in head.tree.build_text
 
 
-def _dropped(project: Project, config: Config, base: str) -> int:
+def _dropped(project: SourceProject, config: Config, base: str) -> int:
     if config.path is None or not config.path.is_relative_to(project.tree.root):
         return 0
     text = text_at(project.tree.root, base, config.path.relative_to(project.tree.root).as_posix())

@@ -11,23 +11,20 @@ from workbench.cli import options as shared
 from workbench.errors import Exit, UsageError
 
 if TYPE_CHECKING:
-    from workbench.branches.project import Project
+    from workbench.branches.project import SourceProject
     from workbench.matrix.config import Config
 
 app = typer.Typer(
     name="branches", no_args_is_help=True, help="Find legacy version guards, remove them, and prove it safe."
 )
-PathArgument = Annotated[Path, typer.Argument(help="A folder or one file of the project.")]
+ScopeArgument = Annotated[Path, typer.Argument(help="A folder or one file of the project.")]
 SupportOption = Annotated[
     list[str] | None,
     typer.Option("--support", metavar="RANGE", help="Like 'cuda>=12.0' or 'cpu=none'. Repeatable."),
 ]
-FormatOption = Annotated[
-    Literal["table", "markdown", "json"], typer.Option("--format", help="What to print.")
-]
 
 
-def _open(path: Path, config: Path | None, support: list[str] | None) -> "tuple[Project, Config]":
+def _open(path: Path, config: Path | None, support: list[str] | None) -> "tuple[SourceProject, Config]":
     from workbench.branches.project import open_project
     from workbench.matrix.config import load_config, override_support
 
@@ -37,10 +34,10 @@ def _open(path: Path, config: Path | None, support: list[str] | None) -> "tuple[
 
 @app.command()
 def scan(
-    path: PathArgument = Path(),
+    path: ScopeArgument = Path(),
     config: shared.ConfigOption = None,
     support: SupportOption = None,
-    output: FormatOption = "table",
+    output: shared.SummaryFormatOption = "table",
 ) -> None:
     """List every version guard with its verdict, and what raising each floor would free."""
     from workbench.branches import summaries
@@ -63,7 +60,7 @@ def scan(
 
 @app.command()
 def prune(
-    path: PathArgument = Path(),
+    path: ScopeArgument = Path(),
     config: shared.ConfigOption = None,
     support: SupportOption = None,
     write: Annotated[bool, typer.Option("--write", help="Change the files, all or none.")] = False,
@@ -109,13 +106,13 @@ def verify(
     run_options: Annotated[
         shared.RunOptions, "cases", "runtime", "device", "gpus", "jobs", "offline", "cache_dir"
     ],
-    path: PathArgument = Path(),
+    path: ScopeArgument = Path(),
     config: shared.ConfigOption = None,
     support: SupportOption = None,
     proof_only: Annotated[bool, typer.Option("--proof-only", help="Build and run no cell.")] = False,
     cell: Annotated[list[str] | None, typer.Option("--cell", help="Only these cells. Repeatable.")] = None,
     out: shared.OutOption = None,
-    output: FormatOption = "table",
+    output: shared.SummaryFormatOption = "table",
 ) -> None:
     """Prove that a change leaves every supported configuration as it was; then build and run the cells."""
     from workbench.branches import summaries

@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
 
-from workbench.branches.derived import Derived
-from workbench.branches.project import TOOLKIT, Project
-from workbench.branches.proof.change import Difference, FileChange, Judgement
-from workbench.branches.proof.inputs import CannotJudge, Dependencies, Inputs, Version
+from workbench.branches.derived_macros import DerivedMacros
+from workbench.branches.project import TOOLKIT, SourceProject
+from workbench.branches.proof.change import FileChange, HunkJudgement, LineDifference
+from workbench.branches.proof.inputs import CannotJudge, ConditionInputs, Dependencies, FileVersion
 from workbench.branches.proof.operands import find_open_operands
 from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeeded
-from workbench.branches.proof.trials import IMITATED, Trial, Trials
+from workbench.branches.proof.trials import IMITATED, PreprocessorTrial, TrialMaker
 from workbench.branches.source import IDENTIFIER, LITERAL, Directive, may_use, split_lines, tokenize
-from workbench.branches.vendors import NAMES
+from workbench.branches.version_macros import NAMES
 from workbench.words import counted
 
 BATCH_BYTES = 16 << 20
@@ -26,9 +26,11 @@ _LITERAL = re.compile(LITERAL, re.DOTALL)
 _Line = tuple[int, str]
 
 
-def prove_c(change: FileChange, projects: tuple[Project, Project], derived: Derived) -> list[Judgement]:
+def prove_c(
+    change: FileChange, projects: tuple[SourceProject, SourceProject], derived: DerivedMacros
+) -> list[HunkJudgement]:
     """First with shortcuts through the includes; where that shows a difference, with all of them."""
-    judgements: list[Judgement] = []
+    judgements: list[HunkJudgement] = []
     for exact in (False, True):
         try:
             judgements = _Proof(change, projects, derived, exact).run()
@@ -41,7 +43,11 @@ def prove_c(change: FileChange, projects: tuple[Project, Project], derived: Deri
 
 class _Proof:
     def __init__(
-        self, change: FileChange, projects: tuple[Project, Project], derived: Derived, exact: bool
+        self,
+        change: FileChange,
+        projects: tuple[SourceProject, SourceProject],
+        derived: DerivedMacros,
+        exact: bool,
     ) -> None:
         self._change, self._projects = change, projects
         tested = self._tested = {
@@ -49,14 +55,14 @@ class _Proof:
         }
         earlier = sorted({home for name in tested if (home := derived.home(name))} - {change.path})
         trusted = None if exact else {"defined", *tested, *NAMES, *projects[1].definitions}
-        base, head = (Version(project, change.path, earlier, trusted) for project in projects)
+        base, head = (FileVersion(project, change.path, earlier, trusted) for project in projects)
         self._versions = (base, head)
         self._dependencies = Dependencies(self._versions, derived)
         self._private = self._private_macros()
         self._groups = self._find_groups()
         self._operands = find_open_operands(self._dependencies)
 
-    def run(self) -> list[Judgement]:
+    def run(self) -> list[HunkJudgement]:
         """A macro is varied only once the preprocessor has asked for its value."""
         names = {name.removeprefix(TOOLKIT) for group in self._groups for name in group.names}
         idle = names - (self._tested & NAMES) | {IMITATED + name for name in names & NAMES}
@@ -68,9 +74,12 @@ class _Proof:
                     raise CannotJudge("the preprocessor rejects it") from error
                 idle -= error.args[0]
 
-    def _attempt(self, idle: set[str]) -> list[Judgement]:
+    def _attempt(self, idle: set[str]) -> list[HunkJudgement]:
         names = {name for group in self._groups for name in group.names}
-        maker, unique = Trials(self._dependencies, self._operands, self._groups, idle), dict[object, Trial]()
+        maker, unique = (
+            TrialMaker(self._dependencies, self._operands, self._groups, idle),
+            dict[object, PreprocessorTrial](),
+        )
         for trial in (trial for group in self._groups for trial in maker.varying(group)):
             unique.setdefault((trial.macros, bool(trial.doubt)), trial)
         trials = sorted(unique.values(), key=lambda trial: bool(trial.doubt))
@@ -81,13 +90,13 @@ class _Proof:
                 Preprocessor(self._dependencies, self._operands, side, names, Path(folder, str(side)))
                 for side in (0, 1)
             ]
-            distinct: dict[tuple[str, ...], Trial] = {}
+            distinct: dict[tuple[str, ...], PreprocessorTrial] = {}
             for trial, *arms in zip(trials, *(side.arms(trials) for side in sides), strict=True):
                 distinct.setdefault(tuple(" ".join(text.split()) for text in arms), trial)
             differences = list(self._compare(sides, list(distinct.values())))
         return self._change.judged(differences, f"the same tokens in {counted(len(trials), 'configuration')}")
 
-    def _find_groups(self) -> list[Inputs]:
+    def _find_groups(self) -> list[ConditionInputs]:
         """For each place that the change touches, the macros that decide if either version compiles it."""
         places = {(side, hunk[side].start) for hunk in self._change.hunks for side in (0, 1)}
         for side, version in enumerate(self._versions):
@@ -163,7 +172,9 @@ class _Proof:
             and version.project.includes.is_private(path, name)
         }
 
-    def _compare(self, sides: list[Preprocessor], trials: list[Trial]) -> Iterator[Difference]:
+    def _compare(
+        self, sides: list[Preprocessor], trials: list[PreprocessorTrial]
+    ) -> Iterator[LineDifference]:
         size = max(map(len, self._change.texts)) + 1
         if size * len(trials) > MAX_BYTES:
             raise CannotJudge(
@@ -181,7 +192,7 @@ class _Proof:
                 for side, (line, text) in differing(_lines(base), _lines(head)):
                     yield self._difference(trial, side, line, text)
 
-    def _difference(self, trial: Trial, side: int, line: int, text: str) -> Difference:
+    def _difference(self, trial: PreprocessorTrial, side: int, line: int, text: str) -> LineDifference:
         source = self._versions[side].source
         written = (
             f"#{directive.keyword} {directive.argument}"
@@ -196,8 +207,8 @@ class _Proof:
             if not any(may_use(tree.text(path), macro[1]) for path in self._versions[1].files):
                 doubt = "another file may use that macro"
         if doubt:
-            return Difference(side, line, "unjudged", f"{why}, but {doubt}", trial.configuration)
-        return Difference(side, line, "changed", why, trial.configuration)
+            return LineDifference(side, line, "unjudged", f"{why}, but {doubt}", trial.configuration)
+        return LineDifference(side, line, "changed", why, trial.configuration)
 
 
 def differing(

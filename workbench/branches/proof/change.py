@@ -14,7 +14,7 @@ from workbench.branches.source import NEWLINE
 from workbench.errors import Unavailable, UsageError
 from workbench.files import run_git
 
-Outcome = Literal["equivalent", "changed", "unjudged"]
+HunkVerdict = Literal["equivalent", "changed", "unjudged"]
 
 
 class Hunk(NamedTuple):
@@ -24,20 +24,20 @@ class Hunk(NamedTuple):
     head: range
 
 
-class Judgement(msgspec.Struct, frozen=True, kw_only=True):
+class HunkJudgement(msgspec.Struct, frozen=True, kw_only=True):
     file: str
     line: int
     base_line: int
-    verdict: Outcome
+    verdict: HunkVerdict
     why: str
     configuration: str | None = None
 
 
-class Difference(NamedTuple):
+class LineDifference(NamedTuple):
     side: int
     """0 for the base, 1 for the head."""
     line: int
-    verdict: Outcome
+    verdict: HunkVerdict
     why: str
     configuration: str | None = None
 
@@ -48,20 +48,20 @@ class FileChange:
     texts: tuple[str, str]
     hunks: list[Hunk]
 
-    def judged(self, differences: list[Difference], proof: str) -> list[Judgement]:
+    def judged(self, differences: list[LineDifference], proof: str) -> list[HunkJudgement]:
         """A difference counts against the hunk that holds it, else the last one before it."""
-        blamed: dict[Hunk, Difference] = {}
+        blamed: dict[Hunk, LineDifference] = {}
         for difference in sorted(differences, key=lambda difference: difference.verdict != "changed"):
             earlier = [hunk for hunk in self.hunks if hunk[difference.side].start <= difference.line]
             blamed.setdefault(earlier[-1] if earlier else self.hunks[0], difference)
-        innocent = Difference(0, 0, "equivalent", proof)
+        innocent = LineDifference(0, 0, "equivalent", proof)
         return [self._judgement(hunk, blamed.get(hunk, innocent)) for hunk in self.hunks]
 
-    def unjudged(self, why: str) -> list[Judgement]:
-        return [self._judgement(hunk, Difference(0, 0, "unjudged", why)) for hunk in self.hunks]
+    def unjudged(self, why: str) -> list[HunkJudgement]:
+        return [self._judgement(hunk, LineDifference(0, 0, "unjudged", why)) for hunk in self.hunks]
 
-    def _judgement(self, hunk: Hunk, found: Difference) -> Judgement:
-        return Judgement(
+    def _judgement(self, hunk: Hunk, found: LineDifference) -> HunkJudgement:
+        return HunkJudgement(
             file=self.path,
             line=hunk.head.start,
             base_line=hunk.base.start,

@@ -6,13 +6,13 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from workbench.branches.proof.script_samples import Sample
+from workbench.branches.proof.script_samples import ReleaseSample
 from workbench.branches.scripts import cmake_conditions as cmake
 from workbench.branches.scripts.outline import Statement
 
 
 class CMakeDecider:
-    def __init__(self, sample: Sample, script: str, own: set[str], platforms: set[str]) -> None:
+    def __init__(self, sample: ReleaseSample, script: str, own: set[str], platforms: set[str]) -> None:
         """`own` are the variables that hold no toolkit's version; `platforms`, all that are tried."""
         self._sample, self._own = sample, own
         required = {

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise, product
 from typing import Literal
 
-from workbench.branches.derived import Derived
-from workbench.branches.includes import Target, may_override, spelling
-from workbench.branches.project import Project
-from workbench.branches.source import IDENTIFIER, Definition, Directive, Source, tokenize
-from workbench.branches.vendors import MACROS, NAMES
+from workbench.branches.derived_macros import DerivedMacros
+from workbench.branches.includes import IncludeTarget, may_override, spelling
+from workbench.branches.project import SourceProject
+from workbench.branches.source import IDENTIFIER, Definition, Directive, ParsedSource, tokenize
+from workbench.branches.version_macros import MACROS, NAMES
 
 _KEYWORDS = {"defined", "and", "or", "not", "not_eq", "bitand", "bitor", "xor", "compl", "true", "false"}
 
@@ -41,7 +41,7 @@ def split_calls(condition: str) -> tuple[list[str], dict[str, list[str]]]:
     return tokens + call, calls
 
 
-class Version:
+class FileVersion:
     """The changed file, before or after, with the headers that it may include.
 
     Following every include exactly can take in hundreds of unknowns. With `trusted`, an include is followed
@@ -49,25 +49,27 @@ class Version:
     reach. That allows more behaviours, not fewer.
     """
 
-    def __init__(self, project: Project, path: str, earlier: Iterable[str], trusted: set[str] | None) -> None:
+    def __init__(
+        self, project: SourceProject, path: str, earlier: Iterable[str], trusted: set[str] | None
+    ) -> None:
         self.project, self.path, self._trusted = project, path, trusted
         self.source = self.read(path)
-        self.prelude = [*(Target((home,), certain=False) for home in earlier), *project.prelude(path)]
+        self.prelude = [*(IncludeTarget((home,), certain=False) for home in earlier), *project.prelude(path)]
         first = [path, *(file for target in self.prelude for file in target.files)]
         self.files = project.includes.reached_from(first)
         self._includers = project.includes.leading_to([path])
-        self._reached: dict[Target, set[str]] = {}
+        self._reached: dict[IncludeTarget, set[str]] = {}
 
-    def read(self, path: str) -> Source:
+    def read(self, path: str) -> ParsedSource:
         if source := self.project.tree.source(path):
             return source
         line, problem = self.project.tree.unreadable[path]
         raise CannotJudge(f"{path}:{line}: {problem}")
 
-    def target(self, path: str, include: Directive) -> Target:
+    def target(self, path: str, include: Directive) -> IncludeTarget:
         return self.project.includes.resolve(path, spelling(include))
 
-    def choices(self, target: Target) -> list[tuple[str, str | None]]:
+    def choices(self, target: IncludeTarget) -> list[tuple[str, str | None]]:
         """Each file that an include may mean, with the stand-in that says whether it does."""
         last = target.files[-1] if target.certain and target.files else None
         return [
@@ -97,7 +99,7 @@ class Version:
         certain = not any(choice for _, choice in self.choices(self.target(path, include)))
         return certain and all(test.names <= self._trusted for test in tests)
 
-    def shortcuts(self, target: Target, name: str) -> list[str]:
+    def shortcuts(self, target: IncludeTarget, name: str) -> list[str]:
         """The files behind an include that define a macro; its own name stands for its vendor's header."""
         includes = self.project.includes
         if target not in self._reached:
@@ -117,7 +119,7 @@ class Version:
         provider = MACROS[name].provider if name in MACROS else None
         providing = includes.providing(provider) if provider else []
         touching = includes.leading_to([*self.project.tree.definers.get(name, ()), *providing])
-        sites: list[tuple[str, Directive | None, Target]] = [
+        sites: list[tuple[str, Directive | None, IncludeTarget]] = [
             (self.path, None, target) for target in self.prelude
         ]
         waiting, seen = [self.path], set()
@@ -144,7 +146,7 @@ class Version:
 
 
 @dataclass
-class Inputs:
+class ConditionInputs:
     """The macros that decide some conditions."""
 
     names: set[str] = field(default_factory=set)
@@ -173,7 +175,7 @@ class Inputs:
 
 
 class Dependencies:
-    def __init__(self, versions: tuple[Version, Version], derived: Derived) -> None:
+    def __init__(self, versions: tuple[FileVersion, FileVersion], derived: DerivedMacros) -> None:
         self.versions, self.derived = versions, derived
         self.calls: dict[str, list[str]] = {}
         """For each stand-in for the result of a call, the call."""
@@ -187,8 +189,8 @@ class Dependencies:
         self._changes: dict[tuple[int, str, str], set[Directive]] = {}
         self._direct: dict[str, list[list[str]]] = {}
 
-    def of(self, conditions: Iterable[str]) -> Inputs:
-        inputs = Inputs()
+    def of(self, conditions: Iterable[str]) -> ConditionInputs:
+        inputs = ConditionInputs()
         waiting = [tokens for condition in conditions for tokens in self._condition(condition)]
         seen: set[tuple[str, ...]] = set()
         while waiting:
@@ -224,7 +226,7 @@ class Dependencies:
         changes = {directive for name in names for directive in self._changes.get((side, path, name), ())}
         return sum(directive.hash < place.hash for directive in changes)
 
-    def _spread_measuring(self, inputs: Inputs) -> None:
+    def _spread_measuring(self, inputs: ConditionInputs) -> None:
         """What a measured macro or call expands to is measured too."""
         waiting = [*inputs.measured, *inputs.thresholds]
         while waiting:
@@ -246,7 +248,7 @@ class Dependencies:
             for version in self.versions
         )
 
-    def _note(self, tokens: list[str], inputs: Inputs) -> list[str]:
+    def _note(self, tokens: list[str], inputs: ConditionInputs) -> list[str]:
         """Gives the names that are new."""
         numbers = [
             int(found[0], 0) for token in tokens if (found := re.match(r"0x[\da-fA-F]+|[1-9]\d{0,18}", token))
@@ -295,7 +297,7 @@ class Dependencies:
                     bodies += body
         return found
 
-    def _body(self, version: Version, path: str, directive: Directive) -> list[list[str]]:
+    def _body(self, version: FileVersion, path: str, directive: Directive) -> list[list[str]]:
         value = stand_in("TEMPLATE", directive.name)
         self.templates[value] = directive.name
         return {

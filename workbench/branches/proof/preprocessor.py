@@ -7,12 +7,12 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from workbench.branches.includes import Target
+from workbench.branches.includes import IncludeTarget
 from workbench.branches.proof.inputs import CannotJudge, Dependencies, split_calls, stand_in
 from workbench.branches.proof.operands import OpenOperands
-from workbench.branches.proof.trials import PROVIDED, Trial
+from workbench.branches.proof.trials import PROVIDED, PreprocessorTrial
 from workbench.branches.source import BOM, COMMENT, LITERAL, Definition, Directive, tokenize
-from workbench.branches.vendors import MACROS
+from workbench.branches.version_macros import MACROS
 from workbench.errors import Unavailable
 
 TIMEOUT = 300
@@ -57,7 +57,7 @@ class Preprocessor:
             ]
             self._write(stand_in("FILE", path), self._once(path, "".join(lines)))
 
-    def arms(self, trials: Sequence[Trial]) -> list[str]:
+    def arms(self, trials: Sequence[PreprocessorTrial]) -> list[str]:
         """For each trial, a text that tells which arms of the file it takes."""
         path = self._version.path
         needed = sorted(self._needed.get(path, ()), key=lambda directive: directive.hash)
@@ -67,7 +67,7 @@ class Preprocessor:
         )
         return self._run(text, trials, "-P")
 
-    def output(self, trials: Sequence[Trial], private: set[str], frozen: set[str]) -> list[str]:
+    def output(self, trials: Sequence[PreprocessorTrial], private: set[str], frozen: set[str]) -> list[str]:
         """For each trial, the file's own text, preprocessed, with line markers.
 
         Directives count as tokens, but for those that define a `private` macro. A conditional that the change
@@ -138,7 +138,7 @@ class Preprocessor:
             tokens[place] = [f"{switch}_"]
         return helpers, " ".join(tokens)
 
-    def _include(self, target: Target) -> str:
+    def _include(self, target: IncludeTarget) -> str:
         provided = (
             name for name in sorted(self._names & MACROS.keys()) if MACROS[name].provider in target.providers
         )
@@ -147,7 +147,7 @@ class Preprocessor:
             text += (f"#elif defined({choice})\n" if choice else "#else\n") + self._header(path)
         return text + "#endif\n"
 
-    def _shortcuts(self, target: Target) -> str:
+    def _shortcuts(self, target: IncludeTarget) -> str:
         found = {definer for name in self._names for definer in self._version.shortcuts(target, name)}
         text = ""
         for definer in sorted(found, key=lambda definer: (definer not in MACROS, definer)):
@@ -176,7 +176,7 @@ class Preprocessor:
     def _write(self, name: str, text: str) -> None:
         (self._folder / name).write_bytes(_BUILT_IN.sub(r"WORKBENCH\1", text).encode("latin-1", "replace"))
 
-    def _run(self, text: str, trials: Sequence[Trial], *options: str) -> list[str]:
+    def _run(self, text: str, trials: Sequence[PreprocessorTrial], *options: str) -> list[str]:
         prelude = "".join(map(self._include, self._version.prelude))
         self._write("file", f"{prelude}#line 1\n{text}")
         self._used |= {

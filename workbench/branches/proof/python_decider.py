@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from packaging.version import Version
 
-from workbench.branches.proof.script_samples import Sample
+from workbench.branches.proof.script_samples import ReleaseSample
 from workbench.branches.scripts import python_conditions as python
 from workbench.branches.scripts.outline import Statement
 from workbench.branches.scripts.python_names import PythonNames
@@ -43,7 +43,7 @@ _CLASS_PREFIX = "workbench_"
 
 
 class PythonDecider:
-    def __init__(self, sample: Sample, names: PythonNames) -> None:
+    def __init__(self, sample: ReleaseSample, names: PythonNames) -> None:
         self._names = names
         cuda, hip = sample.macros.get("CUDA_VERSION"), sample.macros.get("HIP_VERSION")
         is_rocm = sample.toolkit.platform == "rocm"

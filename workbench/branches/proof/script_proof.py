@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TypeAlias
 
-from workbench.branches.project import Project
+from workbench.branches.project import SourceProject
 from workbench.branches.proof.c_proof import differing
-from workbench.branches.proof.change import Difference, FileChange, Judgement
+from workbench.branches.proof.change import FileChange, HunkJudgement, LineDifference
 from workbench.branches.proof.cmake_decider import CMakeDecider
 from workbench.branches.proof.python_decider import PythonDecider
-from workbench.branches.proof.script_samples import Sample, samples
+from workbench.branches.proof.script_samples import ReleaseSample, samples
 from workbench.branches.scripts import cmake_conditions as cmake
 from workbench.branches.scripts import python_conditions as python
 from workbench.branches.scripts.outline import (
     Conditional,
-    Item,
+    OutlineItem,
     Statement,
     cmake_words,
     misindented,
@@ -36,7 +36,7 @@ _FUNCTION = re.compile(r"(async\s+|cp?)?def\b")
 _ACTIVE_COMMENT = re.compile(r"\A#!.*|#[ \t]*(?:cython|distutils)[ \t]*:.*|#(?:cmake)?define.*")
 
 
-def prove_script(change: FileChange, project: Project) -> list[Judgement]:
+def prove_script(change: FileChange, project: SourceProject) -> list[HunkJudgement]:
     is_cmake = language(change.path) == "cmake"
     if is_cmake:
         read_outline, split, mentions = outline_cmake, cmake_words, cmake.COMPARES_A_VERSION
@@ -57,7 +57,7 @@ def prove_script(change: FileChange, project: Project) -> list[Judgement]:
 
     tried = list(samples(project, change.path, "\n".join(tests)))
     if is_cmake:
-        deciders: Iterator[tuple[Sample, Decider]] = _cmake_deciders(tried, project, texts)
+        deciders: Iterator[tuple[ReleaseSample, Decider]] = _cmake_deciders(tried, project, texts)
     else:
         deciders = _python_deciders(tried, base + head, project)
     seen = set()
@@ -75,15 +75,15 @@ def prove_script(change: FileChange, project: Project) -> list[Judgement]:
         for side, (line, text) in found:
             why = f"{label} {('loses', 'gains')[side]} `{text.partition(' ')[2][:80]}`"
             if doubt:
-                differences.append(Difference(side, line, "unjudged", f"{why}, but {doubt}", label))
+                differences.append(LineDifference(side, line, "unjudged", f"{why}, but {doubt}", label))
             else:
-                differences.append(Difference(side, line, "changed", why, label))
+                differences.append(LineDifference(side, line, "changed", why, label))
     return change.judged(differences, f"the same statements in {counted(len(tried), 'configuration')}")
 
 
 def _cmake_deciders(
-    tried: list[Sample], project: Project, texts: list[str]
-) -> Iterator[tuple[Sample, Decider]]:
+    tried: list[ReleaseSample], project: SourceProject, texts: list[str]
+) -> Iterator[tuple[ReleaseSample, Decider]]:
     platforms: set[str] = {sample.toolkit.platform for sample in tried}
     own = cmake.own_variables(project, "\n".join(texts))
     for sample in tried:
@@ -91,8 +91,8 @@ def _cmake_deciders(
 
 
 def _python_deciders(
-    tried: list[Sample], outline: list[Item], project: Project
-) -> Iterator[tuple[Sample, Decider]]:
+    tried: list[ReleaseSample], outline: list[OutlineItem], project: SourceProject
+) -> Iterator[tuple[ReleaseSample, Decider]]:
     """Leaves out each sample that answers every condition as an earlier one did."""
     names = PythonNames(outline)
     statements = statements_in(outline)
@@ -108,24 +108,28 @@ def _python_deciders(
             yield sample, decide
 
 
-def _changed_comments(texts: list[str]) -> Iterator[Difference]:
+def _changed_comments(texts: list[str]) -> Iterator[LineDifference]:
     """Those that a compiler, the shell or `configure_file` reads."""
     found = [{comment[0]: comment.start() for comment in _ACTIVE_COMMENT.finditer(text)} for text in texts]
     for side, text in enumerate(texts):
         for comment in sorted(found[side].keys() - found[1 - side].keys()):
             line = count_lines(text, 0, found[side][comment]) + 1
-            yield Difference(side, line, "unjudged", f"`{comment[:80]}` is more than a comment")
+            yield LineDifference(side, line, "unjudged", f"`{comment[:80]}` is more than a comment")
 
 
-def _syntax_errors(texts: list[str], base: list[Item], head: list[Item]) -> Iterator[Difference]:
+def _syntax_errors(
+    texts: list[str], base: list[OutlineItem], head: list[OutlineItem]
+) -> Iterator[LineDifference]:
     """Those that the change brings in. Python cannot parse Cython, so only its indentation is checked."""
     if (broken := misindented(head)) and not misindented(base):
-        yield Difference(1, broken.line, "changed", f"line {broken.line} is wrongly indented or has no body")
+        yield LineDifference(
+            1, broken.line, "changed", f"line {broken.line} is wrongly indented or has no body"
+        )
     elif python.parse_python(texts[0]) and not python.parse_python(texts[1]):
-        yield Difference(1, 1, "changed", "the file is no longer valid Python")
+        yield LineDifference(1, 1, "changed", "the file is no longer valid Python")
 
 
-def _scope_effects(body: list[Item]) -> set[str]:
+def _scope_effects(body: list[OutlineItem]) -> set[str]:
     """`yield` and `global` change a whole function, even from a branch that is never taken."""
     effects = set()
     for item in body:
@@ -142,7 +146,7 @@ def _scope_effects(body: list[Item]) -> set[str]:
 
 
 def _specialised(
-    items: list[Item], decide: Decider, earlier: list[Statement], depth: int
+    items: list[OutlineItem], decide: Decider, earlier: list[Statement], depth: int
 ) -> Iterator[tuple[int, str]]:
     """The statements that are left once the tests of versions are decided: their lines, depth and code."""
     earlier = list(earlier)

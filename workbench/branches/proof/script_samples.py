@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.branches.configurations import Toolkit, Triple, Versions
-from workbench.branches.project import Project
-from workbench.branches.vendors import MACROS
+from workbench.branches.project import SourceProject
+from workbench.branches.version_macros import MACROS
 
 _MACROS = (
     "CUDA_VERSION",
@@ -20,7 +20,7 @@ _LAST_BUILD = 99_999
 _BEYOND_ANY_VERSION = 10**12
 
 
-class Sample(NamedTuple):
+class ReleaseSample(NamedTuple):
     toolkit: Toolkit
     release: Triple
     macros: dict[str, int]
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
     """The third number of a version like 12.4.131, which the catalog does not know."""
 
 
-def samples(project: Project, path: str, tests: str) -> Iterator[Sample]:
+def samples(project: SourceProject, path: str, tests: str) -> Iterator[ReleaseSample]:
     """`tests` is the text of the statements that test a version."""
     numbers = {int(digits) for digits in re.findall(r"\b\d{1,10}\b", tests.replace("_", ""))}
     pairs = {(int(major), int(minor)) for major, minor in re.findall(r"\b(\d\d?)(?:\.|, ?)(\d\d?)\b", tests)}
@@ -44,7 +44,7 @@ def samples(project: Project, path: str, tests: str) -> Iterator[Sample]:
         first, last = toolkit.versions
         for release in sorted({first, last, *(release for release in named if first <= release <= last)}):
             for macros in _macro_values(toolkit, release, guesses):
-                yield from (Sample(toolkit, release, macros, build) for build in builds)
+                yield from (ReleaseSample(toolkit, release, macros, build) for build in builds)
 
 
 def _around(numbers: set[int], last: int) -> list[int]:

@@ -7,22 +7,22 @@ from itertools import pairwise, product
 from typing import NamedTuple, TypeVar
 
 from workbench.branches.configurations import Span, Toolkit, Versions, lowest
-from workbench.branches.derived import LOOKS_LIKE_A_VERSION
+from workbench.branches.derived_macros import LOOKS_LIKE_A_VERSION
 from workbench.branches.project import TOOLKIT
-from workbench.branches.proof.inputs import CannotJudge, Dependencies, Inputs
+from workbench.branches.proof.inputs import CannotJudge, ConditionInputs, Dependencies
 from workbench.branches.proof.operands import OpenOperand, OpenOperands
 from workbench.branches.source import Definition
-from workbench.branches.vendors import MACROS, NAMES
+from workbench.branches.version_macros import MACROS, NAMES
 
 MAX_TRIALS = 100_000
-Option = TypeVar("Option")
+_Option = TypeVar("_Option")
 PROVIDED = "WORKBENCH_PROVIDED_"
 """Prefixes the value that a vendor's header would give to a macro."""
 IMITATED = "WORKBENCH_IMITATED_"
 _SCALES = ((1000, 10), (1000, 100), (100, 1), (10**4, 100), (10**7, 10**5))
 
 
-class Trial(NamedTuple):
+class PreprocessorTrial(NamedTuple):
     macros: tuple[tuple[str, Definition], ...]
     configuration: str
     doubt: str | None
@@ -45,9 +45,13 @@ def _invalid(name: str) -> Definition:
     return Definition(None, (f'"unset {name}"',))
 
 
-class Trials:
+class TrialMaker:
     def __init__(
-        self, dependencies: Dependencies, operands: OpenOperands, groups: list[Inputs], idle: set[str]
+        self,
+        dependencies: Dependencies,
+        operands: OpenOperands,
+        groups: list[ConditionInputs],
+        idle: set[str],
     ) -> None:
         """Every trial sets the inputs of all groups. An `idle` one gets a value that no condition accepts."""
         names = {name for group in groups for name in group.names}
@@ -62,7 +66,7 @@ class Trials:
         self._operands = {operand.switch: operand for found in operands.values() for operand in found}
         self._count = 0
 
-    def varying(self, inputs: Inputs) -> Iterator[Trial]:
+    def varying(self, inputs: ConditionInputs) -> Iterator[PreprocessorTrial]:
         """All combinations of these inputs."""
         project, universe = self._project, self._project.universe
         operands = [operand for operand in self._operands.values() if operand.names <= inputs.names]
@@ -81,7 +85,7 @@ class Trials:
                 doubt = project.ask_about(bit, self._path)
             for choices in self._product([list(self._toolkits(bit, inputs)), *options]):
                 notes = ", ".join(choice.note for choice in choices if choice.note)
-                trial = Trial(
+                trial = PreprocessorTrial(
                     (*fixed, *(macro for choice in choices for macro in choice.macros)),
                     f"{configuration} with {notes}" if notes else str(configuration),
                     doubt or next((choice.doubt for choice in choices if choice.doubt), None),
@@ -92,7 +96,7 @@ class Trials:
                     trial, [operand for operand in operands if operand.unknowns & guessed]
                 )
 
-    def _forced(self, trial: Trial, operands: list[OpenOperand]) -> Iterator[Trial]:
+    def _forced(self, trial: PreprocessorTrial, operands: list[OpenOperand]) -> Iterator[PreprocessorTrial]:
         """The same trial with each outcome of the operands that compute with a guessed value."""
         if not operands:
             return
@@ -104,9 +108,9 @@ class Trials:
                 (operand.switch, _number(outcome))
                 for operand, outcome in zip(operands, outcomes, strict=True)
             ]
-            yield Trial((*trial.macros, *switches), trial.configuration, trial.doubt or doubt)
+            yield PreprocessorTrial((*trial.macros, *switches), trial.configuration, trial.doubt or doubt)
 
-    def _possible_in(self, bit: int, name: str, inputs: Inputs) -> list[_Choice]:
+    def _possible_in(self, bit: int, name: str, inputs: ConditionInputs) -> list[_Choice]:
         """What an unknown macro may be in one configuration. It is varied only if these inputs hold it."""
         if not self._allowing(name) & bit:
             return [_Choice()]
@@ -118,13 +122,13 @@ class Trials:
     def _allowing(self, name: str) -> int:
         return self._project.allowing(self._dependencies.templates.get(name, name))
 
-    def _product(self, options: Sequence[Sequence[Option]]) -> Iterator[tuple[Option, ...]]:
+    def _product(self, options: Sequence[Sequence[_Option]]) -> Iterator[tuple[_Option, ...]]:
         if self._count + math.prod(map(len, options)) > MAX_TRIALS:
             raise CannotJudge(f"its conditions have more than {MAX_TRIALS:,} distinct configurations")
         self._count += math.prod(map(len, options)) - 1
         return product(*options)
 
-    def _classes(self, inputs: Inputs) -> list[int]:
+    def _classes(self, inputs: ConditionInputs) -> list[int]:
         """The supported configurations, in groups that agree on these inputs; oldest first."""
         project, universe = self._project, self._project.universe
         masks = [universe.promised, *universe.platforms.values()]
@@ -140,7 +144,7 @@ class Trials:
             classes = [part for whole in classes for part in (whole & mask, whole & ~mask) if part]
         return sorted(classes, key=lambda members: (not members & universe.listed, lowest(members)))
 
-    def _toolkits(self, bit: int, inputs: Inputs) -> Iterator[_Choice]:
+    def _toolkits(self, bit: int, inputs: ConditionInputs) -> Iterator[_Choice]:
         """Each value that the vendors' macros may have, with and without the headers that may be missing."""
         remedies = {
             presence.question: presence.remedy
@@ -153,7 +157,7 @@ class Trials:
             for values in self._versions(bit, inputs):
                 yield from self._with_headers(values, bit, absent, doubt, inputs)
 
-    def _versions(self, bit: int, inputs: Inputs) -> Iterator[dict[str, Definition]]:
+    def _versions(self, bit: int, inputs: ConditionInputs) -> Iterator[dict[str, Definition]]:
         """Values for the vendors' macros. Where only a range is known, it is sampled."""
         spans = {
             name: span
@@ -176,7 +180,7 @@ class Trials:
             for values in self._product(list(table.values())):
                 yield dict(zip(table, values, strict=True))
 
-    def _values(self, name: str, span: Span, inputs: Inputs) -> list[Definition]:
+    def _values(self, name: str, span: Span, inputs: ConditionInputs) -> list[Definition]:
         if name in self._idle:
             return [_invalid(name)]
         varies = name in inputs.names or TOOLKIT + name in inputs.names
@@ -184,7 +188,12 @@ class Trials:
         return [_number(value) for value in (samples if varies else samples[:1])]
 
     def _with_headers(
-        self, values: dict[str, Definition], bit: int, absent: list[str], doubt: str | None, inputs: Inputs
+        self,
+        values: dict[str, Definition],
+        bit: int,
+        absent: list[str],
+        doubt: str | None,
+        inputs: ConditionInputs,
     ) -> Iterator[_Choice]:
         project = self._project
         macros = [(TOOLKIT + name, value) for name, value in values.items()]
@@ -210,7 +219,7 @@ class Trials:
             guessed = frozenset(name for choice in own for name in choice.guessed)
             yield _Choice((*macros, *extra), note, doubt or remedy, guessed)
 
-    def _unknown(self, name: str, inputs: Inputs, key: str = "") -> list[_Choice]:
+    def _unknown(self, name: str, inputs: ConditionInputs, key: str = "") -> list[_Choice]:
         dependencies = self._dependencies
         if dependencies.derived.home(name):
             return [_Choice()]

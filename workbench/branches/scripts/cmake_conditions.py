@@ -7,24 +7,24 @@ from typing import NamedTuple
 from workbench.branches.configurations import triple
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.expression import (
-    Expression,
-    Number,
+    MacroNode,
+    NumberNode,
     Opaque,
-    Operation,
+    OperatorNode,
+    ParsedCondition,
     Token,
-    Truth,
-    Variable,
-    Vendors,
+    TruthNode,
+    VendorValue,
     parse,
 )
 from workbench.branches.logic import TooHard
-from workbench.branches.project import Project
+from workbench.branches.project import SourceProject
 from workbench.branches.scripts.outline import Statement
-from workbench.branches.verdicts import Test
+from workbench.branches.verdicts import Assessment
 from workbench.matrix.schema import Platform
 
 
-class Toolkit(NamedTuple):
+class VersionVariable(NamedTuple):
     platform: Platform
     macro: str
     scale: tuple[int, int]
@@ -42,15 +42,17 @@ def _package(name: str) -> str:
 
 _CUDA_LANGUAGE = rf"(?i:enable_language\s*\(|project\s*\(\s*\S+\s)\s*{_ARGUMENTS}CUDA(?![^)]*\sOPTIONAL)[\s)]"
 VARIABLES = {
-    "CUDAToolkit_VERSION": Toolkit("cuda", "CUDA_VERSION", (1000, 10), _package("CUDAToolkit")),
-    "CUDAToolkit_VERSION_MAJOR": Toolkit("cuda", "CUDA_RELEASE_MAJOR", (1, 0), _package("CUDAToolkit")),
-    "CMAKE_CUDA_COMPILER_VERSION": Toolkit("cuda", "CUDA_VERSION", (1000, 10), _CUDA_LANGUAGE),
-    "CUDA_VERSION": Toolkit("cuda", "CUDA_VERSION", (1000, 10), _package("CUDA")),
-    "CUDA_VERSION_STRING": Toolkit("cuda", "CUDA_VERSION", (1000, 10), _package("CUDA")),
-    "CUDA_VERSION_MAJOR": Toolkit("cuda", "CUDA_RELEASE_MAJOR", (1, 0), _package("CUDA")),
-    "hip_VERSION": Toolkit("rocm", "TORCH_HIP_VERSION", (100, 1), _package("hip")),
-    "HIP_VERSION": Toolkit("rocm", "TORCH_HIP_VERSION", (100, 1), _package("HIP")),
-    "hip_VERSION_MAJOR": Toolkit("rocm", "HIP_VERSION_MAJOR", (1, 0), _package("hip")),
+    "CUDAToolkit_VERSION": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _package("CUDAToolkit")),
+    "CUDAToolkit_VERSION_MAJOR": VersionVariable(
+        "cuda", "CUDA_RELEASE_MAJOR", (1, 0), _package("CUDAToolkit")
+    ),
+    "CMAKE_CUDA_COMPILER_VERSION": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _CUDA_LANGUAGE),
+    "CUDA_VERSION": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _package("CUDA")),
+    "CUDA_VERSION_STRING": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _package("CUDA")),
+    "CUDA_VERSION_MAJOR": VersionVariable("cuda", "CUDA_RELEASE_MAJOR", (1, 0), _package("CUDA")),
+    "hip_VERSION": VersionVariable("rocm", "TORCH_HIP_VERSION", (100, 1), _package("hip")),
+    "HIP_VERSION": VersionVariable("rocm", "TORCH_HIP_VERSION", (100, 1), _package("HIP")),
+    "hip_VERSION_MAJOR": VersionVariable("rocm", "HIP_VERSION_MAJOR", (1, 0), _package("hip")),
 }
 _RELATION = r"(?:VERSION_)?(LESS_EQUAL|GREATER_EQUAL|LESS|GREATER|EQUAL)"
 COMPARES_A_VERSION = re.compile(rf'(?i:cuda|hip|rocm|mkl)\w*_VERSION\w*\}}?"?\s+{_RELATION}\b')
@@ -79,7 +81,7 @@ def is_set(variable: str, earlier: list[Statement]) -> bool:
     return any(re.match(VARIABLES[variable].setter, command.code) for command in earlier)
 
 
-def own_variables(project: Project, script: str) -> set[str]:
+def own_variables(project: SourceProject, script: str) -> set[str]:
     """The version variables that may hold something other than the toolkit's version, in this script."""
     own = set()
     # Outside a condition, a variable's bare name is there to be assigned: by `string`, a loop or a function.
@@ -96,7 +98,7 @@ def own_variables(project: Project, script: str) -> set[str]:
 
 
 class CMakeCondition:
-    def __init__(self, project: Project, evaluator: Evaluator, place: str, own: set[str]) -> None:
+    def __init__(self, project: SourceProject, evaluator: Evaluator, place: str, own: set[str]) -> None:
         self.variables: set[str] = set()
         self.is_plain = True
         """It compares versions and does nothing else."""
@@ -104,13 +106,13 @@ class CMakeCondition:
         self._place, self._own = place, own
         self._gap: str | None = None
 
-    def test(self, condition: str) -> Test:
+    def test(self, condition: str) -> Assessment:
         try:
             truth = self._evaluator.decide(parse(self._tokens(condition)))
         except (TooHard, RecursionError) as problem:
             self.is_plain = False
-            return Test(self._logic.unknown(self._place), problem=str(problem))
-        return Test(truth, gaps=((self._logic.true, self._gap),) if self._gap else ())
+            return Assessment(self._logic.unknown(self._place), problem=str(problem))
+        return Assessment(truth, gaps=((self._logic.true, self._gap),) if self._gap else ())
 
     def _tokens(self, condition: str) -> list[Token]:
         tokens: list[Token] = []
@@ -128,7 +130,7 @@ class CMakeCondition:
                 raise TooHard("it mixes AND and OR without parentheses")
         return tokens
 
-    def _operand(self, text: str) -> Truth:
+    def _operand(self, text: str) -> TruthNode:
         found = COMPARISON.fullmatch(text)
         variable = self._project.facts.define.get(found[1], found[1]) if found else ""
         # The config's word that a variable is a copy of CMake's is taken as it is.
@@ -137,7 +139,7 @@ class CMakeCondition:
         if found and is_the_toolkits and (" VERSION_" in text or "MAJOR" in variable):
             self.variables.add(variable)
             self.is_plain &= variable == found[1]
-            return Truth(
+            return TruthNode(
                 self._evaluator.decide(self._comparison(VARIABLES[variable], found[2], found[3], text))
             )
         self.is_plain = False
@@ -147,23 +149,30 @@ class CMakeCondition:
             )
         elif COMPARES_A_VERSION.search(text):
             self._gap = f"`{text[:80]}` does not compare one of CMake's own toolkit versions with a number"
-        return Truth(self._logic.unknown(f"{text} at {self._place}"))
+        return TruthNode(self._logic.unknown(f"{text} at {self._place}"))
 
-    def _comparison(self, toolkit: Toolkit, relation: str, version: str, text: str) -> Expression:
+    def _comparison(
+        self, toolkit: VersionVariable, relation: str, version: str, text: str
+    ) -> ParsedCondition:
         major, minor, patch = triple(version)
         if major > 99 or minor > 20 or (minor and not toolkit.scale[1]):
             raise TooHard(f"{version} is not a release's number")
         own = self._project.universe.platforms[toolkit.platform]
-        state = ((own, Vendors(toolkit.macro)), (self._logic.negate(own), Opaque(f"{text} at {self._place}")))
-        operands = (
-            Variable(toolkit.macro, state),
-            Number(major * toolkit.scale[0] + minor * toolkit.scale[1]),
+        state = (
+            (own, VendorValue(toolkit.macro)),
+            (self._logic.negate(own), Opaque(f"{text} at {self._place}")),
         )
-        strictly: Expression = Operation("<" if "LESS" in relation else ">", operands)
+        operands = (
+            MacroNode(toolkit.macro, state),
+            NumberNode(major * toolkit.scale[0] + minor * toolkit.scale[1]),
+        )
+        strictly: ParsedCondition = OperatorNode("<" if "LESS" in relation else ">", operands)
         if relation == "EQUAL":
-            strictly = Number(0)
+            strictly = NumberNode(0)
         # When major and minor are equal, the variable's build number decides, and it is not known.
         tie = self._logic.unknown(f"{text} at {self._place}")
         if not toolkit.scale[1] or (not patch and relation in ("LESS", "GREATER_EQUAL")):
             tie = self._logic.true if "EQUAL" in relation else 0
-        return Operation("||", (strictly, Operation("&&", (Operation("==", operands), Truth(tie)))))
+        return OperatorNode(
+            "||", (strictly, OperatorNode("&&", (OperatorNode("==", operands), TruthNode(tie))))
+        )

@@ -33,7 +33,7 @@ class Statement:
     code: str
     """Without comments."""
     spans_lines_in_a_string: bool
-    body: "list[Item]" = field(default_factory=list)
+    body: "list[OutlineItem]" = field(default_factory=list)
     condition: str = ""
     """For the head of an arm, unless it is an `else`."""
 
@@ -53,10 +53,10 @@ class Conditional:
         return (self.closing or self.heads[-1]).end_line
 
 
-Item: TypeAlias = Statement | Conditional
+OutlineItem: TypeAlias = Statement | Conditional
 
 
-def statements_in(items: list[Item]) -> list[Statement]:
+def statements_in(items: list[OutlineItem]) -> list[Statement]:
     found: list[Statement] = []
     for item in items:
         for statement in item.heads if isinstance(item, Conditional) else [item]:
@@ -72,7 +72,7 @@ def cmake_words(code: str) -> list[str]:
     return [word[0] for word in _CMAKE_WORD.finditer(code)]
 
 
-def misindented(items: list[Item]) -> Statement | None:
+def misindented(items: list[OutlineItem]) -> Statement | None:
     """The first statement whose block Python or Cython would refuse."""
     block = [
         statement for item in items for statement in (item.heads if isinstance(item, Conditional) else [item])
@@ -85,9 +85,9 @@ def misindented(items: list[Item]) -> Statement | None:
     return None
 
 
-def outline_python(text: str) -> list[Item]:
-    top: list[Item] = []
-    blocks: list[tuple[int, list[Item]]] = [(-1, top)]
+def outline_python(text: str) -> list[OutlineItem]:
+    top: list[OutlineItem] = []
+    blocks: list[tuple[int, list[OutlineItem]]] = [(-1, top)]
     for statement in _statements(text, _PYTHON):
         while blocks[-1][0] >= len(statement.indent):
             blocks.pop()
@@ -108,8 +108,8 @@ def outline_python(text: str) -> list[Item]:
     return top
 
 
-def outline_cmake(text: str) -> list[Item]:
-    top: list[Item] = []
+def outline_cmake(text: str) -> list[OutlineItem]:
+    top: list[OutlineItem] = []
     open_ones: list[Conditional] = []
     for statement in _statements(text, _CMAKE):
         head = _CMAKE_HEAD.fullmatch(statement.code)

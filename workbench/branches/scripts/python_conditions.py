@@ -8,19 +8,19 @@ from itertools import pairwise
 
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.expression import (
-    Expression,
+    MacroNode,
     Meaning,
-    Number,
+    NumberNode,
     Opaque,
-    Operation,
-    Truth,
-    Variable,
-    Vendors,
+    OperatorNode,
+    ParsedCondition,
+    TruthNode,
+    VendorValue,
 )
 from workbench.branches.logic import Condition, TooHard
-from workbench.branches.project import Project
+from workbench.branches.project import SourceProject
 from workbench.branches.scripts.python_names import PythonNames
-from workbench.branches.verdicts import Test
+from workbench.branches.verdicts import Assessment
 from workbench.matrix.schema import Platform
 
 MENTIONS_A_VERSION = re.compile(
@@ -77,7 +77,7 @@ def skip_condition(code: str) -> tuple[ast.expr, bool] | None:
 class PythonCondition:
     def __init__(
         self,
-        project: Project,
+        project: SourceProject,
         evaluator: Evaluator,
         place: str,
         aliases: Mapping[str, str],
@@ -92,17 +92,17 @@ class PythonCondition:
         self._suspicion: str | None = None
         self._gaps: list[tuple[Condition, str]] = []
 
-    def test(self, node: ast.expr | None) -> Test:
+    def test(self, node: ast.expr | None) -> Assessment:
         try:
             if node is None or self._doubt:
                 raise TooHard(self._doubt or "it is not a Python expression")
             expression = self._truth(node)
             if suspicion := self._suspicion or self._evaluator.suspicion(expression):
-                return Test(self._logic.unknown(self._place), suspicion=suspicion)
-            return Test(self._evaluator.decide(expression), gaps=tuple(self._gaps))
+                return Assessment(self._logic.unknown(self._place), suspicion=suspicion)
+            return Assessment(self._evaluator.decide(expression), gaps=tuple(self._gaps))
         except (TooHard, RecursionError) as problem:
             self.is_plain = False
-            return Test(self._logic.unknown(self._place), problem=str(problem))
+            return Assessment(self._logic.unknown(self._place), problem=str(problem))
 
     def _spelling(self, node: ast.expr) -> str:
         if isinstance(node, ast.Name) and node.id in self._aliases:
@@ -110,16 +110,16 @@ class PythonCondition:
             return self._aliases[node.id]
         return ast.unparse(node)
 
-    def _truth(self, node: ast.expr) -> Expression:
+    def _truth(self, node: ast.expr) -> ParsedCondition:
         match node:
             case ast.BoolOp(operator, values):
                 return _joined(
                     "&&" if isinstance(operator, ast.And) else "||", list(map(self._truth, values))
                 )
             case ast.UnaryOp(ast.Not(), operand):
-                return Operation("!", (self._truth(operand),))
+                return OperatorNode("!", (self._truth(operand),))
         if (platform := self._platform(self._spelling(node))) is not None:
-            return Truth(platform)
+            return TruthNode(platform)
         if isinstance(node, ast.Compare):
             sides = pairwise(self._spelling(side) for side in (node.left, *node.comparators))
             parts = [
@@ -142,7 +142,7 @@ class PythonCondition:
             return self._logic.both(masks["rocm"], self._logic.unknown(spelling))
         return None
 
-    def _unknown(self, node: ast.expr) -> Expression:
+    def _unknown(self, node: ast.expr) -> ParsedCondition:
         spelling = ast.unparse(node)
         self.is_plain &= not any(
             isinstance(part, ast.Call | ast.NamedExpr | ast.Await) for part in ast.walk(node)
@@ -151,26 +151,28 @@ class PythonCondition:
             self._gaps.append(
                 (self._logic.true, f"`{spelling[:80]}` is not a form of comparison that is understood")
             )
-        return Truth(self._logic.unknown(f"{spelling} at {self._place}:{node.col_offset}"))
+        return TruthNode(self._logic.unknown(f"{spelling} at {self._place}:{node.col_offset}"))
 
-    def _compare(self, left: str, relation: str | None, right: str) -> Expression | None:
+    def _compare(self, left: str, relation: str | None, right: str) -> ParsedCondition | None:
         if relation is None:
             return None
         for version, literal, order in ((left, right, 1), (right, left, -1)):
             if re.fullmatch(rf"{_CUDA}|{_HIP}", version) and literal[0] == "'" and relation[0] in "<>":
                 self._suspicion = 'it compares versions as text, in which "9.2" comes after "11.0"'
             if literal.isdecimal() and (variable := self._integer(version)):
-                return Operation(relation, (variable, Number(int(literal)))[::order])
+                return OperatorNode(relation, (variable, NumberNode(int(literal)))[::order])
             if threshold := self._cuda_threshold(version, literal):
                 is_zero_elsewhere = bool(_TORCH_CUDA_PAIR.fullmatch(version))
                 variable = self._variable({"cuda": "CUDA_VERSION"}, is_zero_elsewhere)
-                return Operation(relation, (variable, Number(threshold))[::order])
+                return OperatorNode(relation, (variable, NumberNode(threshold))[::order])
             pair = re.fullmatch(r"\((\d+), (\d+)\)", literal)
             # ROCm's tuple has a third number, so it never equals a pair.
             is_clear = relation in (("<", ">=") if order == 1 else (">", "<="))
             if pair and is_clear and _TORCH_ROCM_TUPLE.fullmatch(version):
                 variable = self._variable({"rocm": "TORCH_HIP_VERSION"}, True)
-                return Operation(relation, (variable, Number(int(pair[1]) * 100 + int(pair[2])))[::order])
+                return OperatorNode(
+                    relation, (variable, NumberNode(int(pair[1]) * 100 + int(pair[2])))[::order]
+                )
         return None
 
     def _cuda_threshold(self, version: str, literal: str) -> int | None:
@@ -192,7 +194,7 @@ class PythonCondition:
             return None
         return _on_cudas_scale(literal, pads_with_zeros=kind != "LooseVersion")
 
-    def _integer(self, spelling: str) -> Variable | None:
+    def _integer(self, spelling: str) -> MacroNode | None:
         for pattern, macros, zero_elsewhere in _INTEGERS:
             if re.fullmatch(pattern, spelling):
                 return self._variable(macros, zero_elsewhere, "runtimeGetVersion" in spelling)
@@ -200,7 +202,7 @@ class PythonCondition:
 
     def _variable(
         self, macros: dict[Platform, str], zero_elsewhere: bool, at_run_time: bool = False
-    ) -> Variable:
+    ) -> MacroNode:
         universe = self._project.universe
         state: list[tuple[Condition, Meaning]] = []
         # Before ROCm 5 the runtime reported a number of its own.
@@ -209,10 +211,10 @@ class PythonCondition:
         for platform, macro in macros.items():
             mask = sum(self._project.values(macro).values()) & ~early
             mask &= universe.platforms[platform]
-            state.append((mask, Vendors(macro)))
+            state.append((mask, VendorValue(macro)))
             rest &= ~mask
         name = " or ".join(macros.values())
-        return Variable(
+        return MacroNode(
             name, (*state, (rest, None if zero_elsewhere else Opaque(f"{name} at {self._place}")))
         )
 
@@ -230,8 +232,8 @@ def _on_cudas_scale(literal: str, pads_with_zeros: bool) -> int:
     return major * 1000 + minor * 10 + (1 if is_above else 0)
 
 
-def _joined(operator: str, operands: list[Expression]) -> Expression:
+def _joined(operator: str, operands: list[ParsedCondition]) -> ParsedCondition:
     result = operands[0]
     for operand in operands[1:]:
-        result = Operation(operator, (result, operand))
+        result = OperatorNode(operator, (result, operand))
     return result

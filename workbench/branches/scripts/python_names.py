@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from workbench.branches.scripts.outline import Item, statements_in
+from workbench.branches.scripts.outline import OutlineItem, statements_in
 
 VersionClass = Literal["Version", "LooseVersion", "TorchVersion"]
 """They differ: to `LooseVersion`, "11.0" is less than "11.0.0", and `Version` does not compare with text."""
@@ -27,7 +27,7 @@ _STRING = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 
 class PythonNames:
-    def __init__(self, outline: list[Item]) -> None:
+    def __init__(self, outline: list[OutlineItem]) -> None:
         self.imports: dict[str, set[str]] = {}
         """For each name, what is imported under it. `*` has the modules that are imported whole."""
         self._other_statements: list[str] = []

@@ -9,16 +9,16 @@ from itertools import accumulate
 import msgspec
 
 from workbench.branches import minimum_checks
-from workbench.branches.doubts import doubt_about
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
 from workbench.branches.logic import Condition
-from workbench.branches.project import Project
+from workbench.branches.misleading_files import doubt_about
+from workbench.branches.project import SourceProject
 from workbench.branches.scripts import cmake_conditions as cmake
 from workbench.branches.scripts import python_conditions as python
 from workbench.branches.scripts.outline import (
     Conditional,
-    Item,
+    OutlineItem,
     Statement,
     outline_cmake,
     outline_python,
@@ -26,14 +26,14 @@ from workbench.branches.scripts.outline import (
 )
 from workbench.branches.scripts.python_names import PythonNames
 from workbench.branches.source import BOM, IDENTIFIER, split_lines
-from workbench.branches.verdicts import Arm, Guard, Judge, survivors
+from workbench.branches.verdicts import Arm, GuardJudge, VersionGuard, survivors
 
 
 @dataclass
 class _Found:
-    item: Item
+    item: OutlineItem
     arms: list[Arm]
-    siblings: list[Item]
+    siblings: list[OutlineItem]
     obstacle: str | None
     """Why it may not be patched."""
     proviso: str = ""
@@ -41,12 +41,12 @@ class _Found:
 
 class _ScriptFindings:
     def __init__(
-        self, project: Project, evaluator: Evaluator, path: str, text: str, outline: list[Item]
+        self, project: SourceProject, evaluator: Evaluator, path: str, text: str, outline: list[OutlineItem]
     ) -> None:
         self.path, self.text = path, text
         self._outline = outline
         self._project, self._evaluator = project, evaluator
-        self._judge = Judge(evaluator.logic, project, path)
+        self._judge = GuardJudge(evaluator.logic, project, path)
         self._found: list[_Found] = []
         self._lines = split_lines(text.removeprefix(BOM))
         self._starts = [0, *accumulate(map(len, self._lines), initial=len(BOM) * text.startswith(BOM))]
@@ -54,7 +54,7 @@ class _ScriptFindings:
     def conditionals(self) -> Iterator[list[Arm]]:
         return (found.arms for found in self._found)
 
-    def guards(self) -> Iterator[Guard]:
+    def guards(self) -> Iterator[VersionGuard]:
         for found in self._found:
             for guard in (self._judge.guard(arm) for arm in found.arms if arm.is_guard):
                 proviso = found.proviso if guard.verdict.startswith("always") else ""
@@ -125,7 +125,9 @@ class _ScriptFindings:
             return "the block around it would be empty"
         return None
 
-    def _checks_the_minimum(self, conditional: Conditional, arms: list[Arm], siblings: list[Item]) -> bool:
+    def _checks_the_minimum(
+        self, conditional: Conditional, arms: list[Arm], siblings: list[OutlineItem]
+    ) -> bool:
         for head, arm in zip(conditional.heads, arms, strict=False):
             if arm.legacy and minimum_checks.script_arm_refuses(head.body):
                 return True
@@ -163,7 +165,7 @@ class _ScriptFindings:
 
 
 class PythonFindings(_ScriptFindings):
-    def __init__(self, project: Project, evaluator: Evaluator, path: str, text: str) -> None:
+    def __init__(self, project: SourceProject, evaluator: Evaluator, path: str, text: str) -> None:
         items = outline_python(text)
         super().__init__(project, evaluator, path, text, items)
         self._statements = statements_in(items)
@@ -221,7 +223,7 @@ class PythonFindings(_ScriptFindings):
             self._project, self._evaluator, place, self._aliases, self._names, self._doubt
         )
 
-    def _visit(self, items: list[Item], reached: Condition) -> None:
+    def _visit(self, items: list[OutlineItem], reached: Condition) -> None:
         for item in items:
             if isinstance(item, Conditional):
                 self._visit_conditional(item, items, reached)
@@ -230,7 +232,7 @@ class PythonFindings(_ScriptFindings):
                     self._visit_statement(item, items, reached)
                 self._visit(item.body, reached)
 
-    def _visit_conditional(self, item: Conditional, siblings: list[Item], reached: Condition) -> None:
+    def _visit_conditional(self, item: Conditional, siblings: list[OutlineItem], reached: Condition) -> None:
         arms, plain = self._arms(item), True
         if not any(
             self._is_guard(arm.condition) or "hip" in arm.condition or "cuda" in arm.condition for arm in arms
@@ -249,7 +251,7 @@ class PythonFindings(_ScriptFindings):
         for head, arm in zip(item.heads, arms, strict=False):
             self._visit(head.body, self._evaluator.logic.possible(arm.taken))
 
-    def _visit_statement(self, statement: Statement, siblings: list[Item], reached: Condition) -> None:
+    def _visit_statement(self, statement: Statement, siblings: list[OutlineItem], reached: Condition) -> None:
         """A decorator that skips a test, or any other comparison of a version."""
         skip = python.skip_condition(statement.code)
         code = re.sub(r"^@|^el(?=if\b)", "", statement.code) + " pass" * statement.code.endswith(":")
@@ -271,12 +273,12 @@ class PythonFindings(_ScriptFindings):
 
 
 class CMakeFindings(_ScriptFindings):
-    def __init__(self, project: Project, evaluator: Evaluator, path: str, text: str) -> None:
+    def __init__(self, project: SourceProject, evaluator: Evaluator, path: str, text: str) -> None:
         super().__init__(project, evaluator, path, text, outline_cmake(text))
         self._own = cmake.own_variables(project, text)
         self._visit(self._outline, [])
 
-    def _visit(self, items: list[Item], earlier: list[Statement]) -> None:
+    def _visit(self, items: list[OutlineItem], earlier: list[Statement]) -> None:
         earlier = list(earlier)
         for item in items:
             if isinstance(item, Statement):
@@ -287,7 +289,9 @@ class CMakeFindings(_ScriptFindings):
             for head in item.heads:
                 self._visit(head.body, earlier)
 
-    def _visit_conditional(self, item: Conditional, siblings: list[Item], earlier: list[Statement]) -> None:
+    def _visit_conditional(
+        self, item: Conditional, siblings: list[OutlineItem], earlier: list[Statement]
+    ) -> None:
         arms, variables, plain = self._arms(item), set[str](), True
         for arm in (candidate for candidate in arms if candidate.condition):
             condition = cmake.CMakeCondition(

@@ -6,7 +6,7 @@ import re
 from workbench.branches.scripts.outline import outline_python
 from workbench.branches.scripts.python_names import PythonNames
 from workbench.branches.source import Unbalanced
-from workbench.branches.tree import Tree, language
+from workbench.branches.tree import SourceTree, language
 
 _TEMPLATE_BLOCK = re.compile(r"^[ \t]*\{%[-+]?\s*(if|for)\b", re.MULTILINE)
 _SPELLED_OUT_HASH = re.compile(r"^[ \t]*(%:|\?\?=)[ \t]*(if|el|def|undef|include)", re.MULTILINE)
@@ -24,7 +24,7 @@ _VERSION_NAME = re.compile(
 _OWNERS = ("torch", "cupy", "cupyx", "cupy_backends")
 
 
-def doubt_about(tree: Tree, path: str) -> str | None:
+def doubt_about(tree: SourceTree, path: str) -> str | None:
     text = tree.text(path)
     if language(path) == "python":
         return _in_python(text) or _borrowed_name(path, text)

@@ -2,9 +2,9 @@
 
 import re
 
-from workbench.branches.project import TOOLKIT, Project
+from workbench.branches.project import TOOLKIT, SourceProject
 from workbench.branches.source import Directive
-from workbench.branches.vendors import ARCH, MACROS, RESERVED
+from workbench.branches.version_macros import ARCH, MACROS, RESERVED
 
 # Catches a build-generated macro like PETSC_PKG_CUDA_VERSION_GE, so that the scan can ask for its definition.
 LOOKS_LIKE_A_VERSION = re.compile(
@@ -14,8 +14,8 @@ LOOKS_LIKE_A_VERSION = re.compile(
 _TESTS_THE_PASS = re.compile(rf"defined\s*\(?\s*{ARCH}")
 
 
-class Derived:
-    def __init__(self, project: Project) -> None:
+class DerivedMacros:
+    def __init__(self, project: SourceProject) -> None:
         self._project = project
         self._homes: dict[str, str | None] = {}
         summaries = project.tree.summaries

@@ -7,28 +7,28 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from workbench.branches.derived import Derived
-from workbench.branches.doubts import doubt_about
+from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.expansion import expansions
-from workbench.branches.expression import Meaning, Opaque, State, Variable, Vendors, parse
-from workbench.branches.includes import Target, may_override, spelling
+from workbench.branches.expression import MacroNode, MacroState, Meaning, Opaque, VendorValue, parse
+from workbench.branches.includes import IncludeTarget, may_override, spelling
 from workbench.branches.logic import Condition, Logic, TooHard
-from workbench.branches.project import TOOLKIT, Project
-from workbench.branches.source import Directive, Source, tokenize
-from workbench.branches.vendors import MACROS, NAMES, Provider
-from workbench.branches.verdicts import Test
+from workbench.branches.misleading_files import doubt_about
+from workbench.branches.project import TOOLKIT, SourceProject
+from workbench.branches.source import Directive, ParsedSource, tokenize
+from workbench.branches.verdicts import Assessment
+from workbench.branches.version_macros import MACROS, NAMES, Provider
 
 MAX_CONDITION = 4000
 MAX_FRAMES = 5000
 
 
-class Analysis:
+class ProjectAnalysis:
     """What all files of one project share."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: SourceProject) -> None:
         self.project = project
-        self.derived = Derived(project)
+        self.derived = DerivedMacros(project)
         self.logic = Logic(project.universe.all)
         self.evaluator = Evaluator(self.logic, project.values)
         self._touching: dict[str, set[str]] = {}
@@ -52,7 +52,7 @@ class Analysis:
             path for path, summary in summaries.items() if name in summary.tested or name in summary.in_bodies
         }
 
-    def events(self, path: str, source: Source, name: str) -> list[Directive]:
+    def events(self, path: str, source: ParsedSource, name: str) -> list[Directive]:
         """The directives of a file that may change this macro."""
         if name in source.restored:
             raise TooHard(f"{path} restores {name} with pop_macro")
@@ -70,7 +70,7 @@ class Analysis:
             self._events[path, name] = sorted(events, key=lambda event: event.hash)
         return self._events[path, name]
 
-    def touches(self, target: Target, name: str) -> bool:
+    def touches(self, target: IncludeTarget, name: str) -> bool:
         provides = name in MACROS and MACROS[name].provider in target.providers
         return provides or not self.touching(name).isdisjoint(target.files)
 
@@ -80,7 +80,7 @@ class Analysis:
             self._defined_in[name] = self.project.allowing(name)
             home = self.derived.home(name)
             if home and (source := self.project.tree.source(home)):
-                unit, mask = Unit(self, home, source), 0
+                unit, mask = TranslationUnit(self, home, source), 0
                 for directive in source.macros[name]:
                     mask |= self.logic.possible(unit.reach(directive.within))
                 self._defined_in[name] &= mask
@@ -88,7 +88,7 @@ class Analysis:
 
 
 class _History(NamedTuple):
-    state: State
+    state: MacroState
     entered: dict[str | Provider, Condition]
     """When each header that takes effect only once has done so."""
 
@@ -98,18 +98,18 @@ class _Frame:
     """One inclusion of one file."""
 
     path: str
-    source: Source
+    source: ParsedSource
     parent: "_Frame | None" = None
     site: int = 0
     """Where the parent includes it; below 0 for a prelude."""
     histories: dict[str, list[_History]] = field(default_factory=dict)
-    tests: dict[Directive, Test] = field(default_factory=dict)
+    tests: dict[Directive, Assessment] = field(default_factory=dict)
     reaches: dict[Directive, Condition] = field(default_factory=dict)
     children: "dict[tuple[int, str], _Frame]" = field(default_factory=dict)
 
 
-class Unit:
-    def __init__(self, analysis: Analysis, path: str, source: Source) -> None:
+class TranslationUnit:
+    def __init__(self, analysis: ProjectAnalysis, path: str, source: ParsedSource) -> None:
         self._analysis = analysis
         self._project = analysis.project
         self._logic = analysis.logic
@@ -122,10 +122,10 @@ class Unit:
         self._frames = 0
         self._doubt = doubt_about(self._project.tree, path)
 
-    def test(self, directive: Directive) -> Test:
+    def test(self, directive: Directive) -> Assessment:
         return self._test(self._root, directive)
 
-    def test_text(self, condition: str, place: Directive) -> Test:
+    def test_text(self, condition: str, place: Directive) -> Assessment:
         """Another condition, as if it stood at `place`."""
         return self._evaluate(self._root, condition, place)
 
@@ -147,12 +147,12 @@ class Unit:
                 left = logic.without(left, holds)
         return frame.reaches[arm]
 
-    def _test(self, frame: _Frame, directive: Directive) -> Test:
+    def _test(self, frame: _Frame, directive: Directive) -> Assessment:
         if directive not in frame.tests:
             frame.tests[directive] = self._evaluate(frame, directive.condition, directive)
         return frame.tests[directive]
 
-    def _evaluate(self, frame: _Frame, condition: str, place: Directive) -> Test:
+    def _evaluate(self, frame: _Frame, condition: str, place: Directive) -> Assessment:
         logic, evaluator = self._logic, self._analysis.evaluator
         undecided = f"{condition} at {frame.path}:{place.line}, included at {frame.site}"
         truth: Condition = 0
@@ -166,19 +166,19 @@ class Unit:
             for case, tokens in cases:
                 expression = parse(tokens)
                 if suspicion := evaluator.suspicion(expression, place.names & NAMES):
-                    return Test(logic.unknown(undecided), suspicion=suspicion)
+                    return Assessment(logic.unknown(undecided), suspicion=suspicion)
                 truth = logic.either(truth, logic.both(case, evaluator.decide(expression)))
                 for token in tokens:
-                    if isinstance(token, Variable) and token.name in self._analysis.derived.names:
+                    if isinstance(token, MacroNode) and token.name in self._analysis.derived.names:
                         for when in (when for when, meaning in token.state if isinstance(meaning, Opaque)):
                             missing[token.name] = logic.either(
                                 missing.get(token.name, 0), logic.both(case, when)
                             )
         except TooHard as problem:
-            return Test(logic.unknown(undecided), problem=str(problem))
+            return Assessment(logic.unknown(undecided), problem=str(problem))
         except RecursionError:
-            return Test(logic.unknown(undecided), problem="it nests too deeply to decide")
-        return Test(truth, gaps=tuple((when, self._ask_for(name)) for name, when in missing.items()))
+            return Assessment(logic.unknown(undecided), problem="it nests too deeply to decide")
+        return Assessment(truth, gaps=tuple((when, self._ask_for(name)) for name, when in missing.items()))
 
     def _ask_for(self, name: str) -> str:
         if name not in NAMES and (definers := self._project.tree.definers.get(name)):
@@ -192,14 +192,16 @@ class Unit:
             return f"the project may define {name} itself; `only` in [branches] says on which platforms"
         return f'the tree does not define {name}; add define.{name} = "…" to [branches]'
 
-    def _state(self, frame: _Frame, name: str, position: int) -> State:
+    def _state(self, frame: _Frame, name: str, position: int) -> MacroState:
         if name.startswith(TOOLKIT):
             macro = name.removeprefix(TOOLKIT)
-            return self._assign(self._undefined, sum(self._project.values(macro).values()), Vendors(macro))
+            return self._assign(
+                self._undefined, sum(self._project.values(macro).values()), VendorValue(macro)
+            )
         return self._history(frame, name, position).state
 
     @property
-    def _undefined(self) -> State:
+    def _undefined(self) -> MacroState:
         return ((self._logic.true, None),)
 
     def _history(self, frame: _Frame, name: str, position: int) -> _History:
@@ -249,7 +251,7 @@ class Unit:
             )
         return histories[count]
 
-    def _entry(self, name: str) -> State:
+    def _entry(self, name: str) -> MacroState:
         """What the compiler, the build or an includer may have made of a macro."""
         logic, project, state = self._logic, self._project, self._undefined
         if name in project.definitions:
@@ -264,7 +266,7 @@ class Unit:
         state = self._assign(state, imitated, Opaque(name + " of the project"))
         always, perhaps, question, remedy = project.presence(name, self._root.path)
         present = logic.either(always, logic.both(perhaps, logic.unknown(question, remedy)))
-        return self._assign(state, present, Vendors(name))
+        return self._assign(state, present, VendorValue(name))
 
     def _apply(self, frame: _Frame, name: str, event: Directive, history: _History) -> _History:
         logic = self._logic
@@ -288,14 +290,14 @@ class Unit:
         return _History(self._assign(history.state, when, meaning), history.entered)
 
     def _include(
-        self, frame: _Frame, site: int, target: Target, name: str, when: Condition, history: _History
+        self, frame: _Frame, site: int, target: IncludeTarget, name: str, when: Condition, history: _History
     ) -> _History:
         logic, before = self._logic, history
         if name in MACROS and (provider := MACROS[name].provider) in target.providers:
             earlier = history.entered.get(provider, 0)
             defines = logic.both(logic.without(when, earlier), self._project.provided(name))
             entered = {**history.entered, provider: logic.either(earlier, when)}
-            history = _History(self._assign(history.state, defines, Vendors(name)), entered)
+            history = _History(self._assign(history.state, defines, VendorValue(name)), entered)
         for path in target.files:
             chosen = when
             # A header that includes this file may be half read, in which case its guard keeps it out.
@@ -341,7 +343,9 @@ class Unit:
                 entered[header] = logic.either(entered.get(header, 0), logic.both(when, case))
         return _History(state, entered)
 
-    def _or_as_an_includer_left_it(self, path: str, source: Source, name: str, state: State) -> State:
+    def _or_as_an_includer_left_it(
+        self, path: str, source: ParsedSource, name: str, state: MacroState
+    ) -> MacroState:
         """Whoever includes this file may have read that header first, and changed its macro since."""
         logic = self._logic
         if self._project.includes.is_unit(self._root.path):
@@ -362,7 +366,7 @@ class Unit:
             frame = frame.parent
         return frame is not None
 
-    def _assign(self, state: State, when: Condition, meaning: Meaning) -> State:
+    def _assign(self, state: MacroState, when: Condition, meaning: Meaning) -> MacroState:
         if not when:
             return state
         cases = {earlier: self._logic.without(case, when) for case, earlier in state}

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.branches.vendors import MACROS, providers_of
+from workbench.branches.version_macros import MACROS, providers_of
 
 
 @pytest.mark.toolchain
