@@ -47,3 +47,7 @@ class FileContents:
     def add_unread(self, why: str, arch: str = UNKNOWN_ARCH) -> None:
         """For code whose kernels have no known names: the file's name stands for them."""
         self.kernels.append(FoundKernel(Kernel(name=self.place, arch=arch, unread=why)))
+
+    def add_unlinked(self, name: str, arch: str, why: str) -> None:
+        kernel = Kernel(name=name, arch=arch, unread=why, linked=False)
+        self.kernels.append(FoundKernel(kernel, awaits_link=True))

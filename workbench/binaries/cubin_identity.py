@@ -114,7 +114,7 @@ class CubinPieces:
         start, end = symbol.value, symbol.value + symbol.size
         content = b""
         if section.type not in _WITHOUT_CONTENT:
-            content = self._file.data[section.offset + start : section.offset + end]
+            content = self._file.read_range(section.offset + start, symbol.size)
         if _LITERAL.match(name):
             return CodePiece(fingerprint(stable_literal(content)))
         inside = [site for site in self._relocations(symbol.section) if start <= site.offset < end]

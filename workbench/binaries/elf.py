@@ -75,7 +75,12 @@ class ElfFile:
     def read(self, section: ElfSection) -> bytes:
         if section.type == SHT_NOBITS:
             return b""
-        return self._slice(section.offset, section.size)
+        return self.read_range(section.offset, section.size)
+
+    def read_range(self, start: int, size: int) -> bytes:
+        if start < 0 or start + size > len(self.data):
+            raise DamagedBinary(f"is cut off: it has {len(self.data):,} bytes, and needs {start + size:,}")
+        return self.data[start : start + size]
 
     def read_named(self, name: str) -> bytes:
         """Empty if there is no such section."""
@@ -123,12 +128,12 @@ class ElfFile:
 
     def _read_sections(self, table: int, count: int, names_index: int) -> list[ElfSection]:
         # Numbers too large for the file's header are kept in the first section's.
-        first = ElfSection._make(_SECTION.unpack(self._slice(table, _SECTION.size)))
+        first = ElfSection._make(_SECTION.unpack(self.read_range(table, _SECTION.size)))
         if count == 0:
             count = first.size
         if names_index == SHN_XINDEX:
             names_index = first.link
-        rows = list(_SECTION.iter_unpack(self._slice(table, count * _SECTION.size)))
+        rows = list(_SECTION.iter_unpack(self.read_range(table, count * _SECTION.size)))
         names_section = ElfSection._make(rows[names_index])
         names = self.read(names_section).decode("latin-1")
         return [ElfSection._make((names[row[0] : names.index("\0", row[0])], *row[1:])) for row in rows]
@@ -140,11 +145,6 @@ class ElfFile:
     @cached_property
     def _large_section_indices(self) -> bytes:
         return self.read(self.of_type(SHT_SYMTAB_SHNDX)[0])
-
-    def _slice(self, start: int, size: int) -> bytes:
-        if start + size > len(self.data):
-            raise DamagedBinary(f"is cut off: it has {len(self.data):,} bytes, and needs {start + size:,}")
-        return self.data[start : start + size]
 
 
 def _padded(size: int) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workbench.binaries import archive, elf, fatbin
+from workbench.binaries import amdgpu, archive, elf, embedded, fatbin, offload, spirv
 from workbench.binaries.contents import DamagedBinary, FileContents
 from workbench.binaries.cubin import read_cubin
 from workbench.binaries.host import read_producers, read_requirements
@@ -18,7 +18,11 @@ from workbench.binaries.ptx import is_ptx, read_ptx
 
 HEAD_BYTES = 4096
 ZIP_MAGIC = b"PK\x03\x04"
-_MAGICS = (elf.MAGIC, archive.MAGIC, archive.THIN_MAGIC, fatbin.MAGIC)
+_ARCHIVES = (archive.MAGIC, archive.THIN_MAGIC)
+_BUNDLES = (offload.MAGIC, offload.COMPRESSED_MAGIC)
+_MAGICS = (elf.MAGIC, fatbin.MAGIC, spirv.MAGIC, embedded.BITCODE_MAGIC, *_ARCHIVES, *_BUNDLES)
+# In a file that is not parsed, these tell that there is device code.
+_DEVICE_MARKS = (b"nv_fatbin", b"nv_relfatbin", b"hip_fatbin", b"amdgcn-", b"nvptx64-", b"spir64-")
 # What a reader meets when an offset, an index or a length in the file is wrong.
 _MALFORMED = (struct.error, LookupError, ValueError, OverflowError, zlib.error, zipfile.BadZipFile, EOFError)
 
@@ -46,7 +50,7 @@ def read_file(path: Path, place: str) -> list[FileContents]:
         path.open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
     ):
-        if data[:8] in (archive.MAGIC, archive.THIN_MAGIC):
+        if data[:8] in _ARCHIVES:
             members.extend(_read_archive(data, path, found))
         else:
             _read_code(data, path, found)
@@ -77,7 +81,7 @@ def _read_archive(data: elf.FileBytes, path: Path, found: FileContents) -> Itera
         else:
             found.ships = True
         with noting_damage(member):
-            if content.startswith((archive.MAGIC, archive.THIN_MAGIC)):
+            if content.startswith(_ARCHIVES):
                 member.add_unread("it is an archive inside an archive")
             else:
                 _read_code(content, None, member)
@@ -90,18 +94,31 @@ def _read_code(data: elf.FileBytes, path: Path | None, found: FileContents) -> N
         _read_elf(data, path, found)
     elif head.startswith(fatbin.MAGIC):
         _read_fatbin(data, path, found)
+    elif head.startswith(_BUNDLES):
+        embedded.read_bundles(data, found)
+    elif head.startswith(spirv.MAGIC):
+        spirv.read_modules(data, found)
+    elif head.startswith(embedded.BITCODE_MAGIC) and _mentions_device_code(data):
+        found.add_unread("it is compiler IR until it is linked")
     elif is_ptx(head):
         fatbin.add_ptx([read_ptx(data)], found)
 
 
+def _mentions_device_code(data: elf.FileBytes) -> bool:
+    return any(data.find(mark) >= 0 for mark in _DEVICE_MARKS)
+
+
 def _read_elf(data: elf.FileBytes, path: Path | None, found: FileContents) -> None:
     if len(data) >= 64 and data[:6] != elf.MAGIC_64_LITTLE:
-        if any(data.find(section.encode()) >= 0 for section in fatbin.SECTIONS):
+        if _mentions_device_code(data):
             found.add_unread("only 64-bit little-endian files are read")
         return
     file = elf.ElfFile(data)
     if file.machine == elf.EM_CUDA:
         read_cubin(file, found)
+        return
+    if file.machine == elf.EM_AMDGPU:
+        amdgpu.read_code_object(file, found)
         return
     read_producers(file, found)
     found.ships = file.type in (elf.ET_EXEC, elf.ET_DYN)
@@ -112,6 +129,7 @@ def _read_elf(data: elf.FileBytes, path: Path | None, found: FileContents) -> No
     present = {section.name for section in file.sections if section.size and section.type != elf.SHT_NOBITS}
     if present.intersection(fatbin.SECTIONS):
         _read_fatbin(data, path, found)
+    embedded.read_offload_sections(file, found)
 
 
 def _read_fatbin(data: elf.FileBytes, path: Path | None, found: FileContents) -> None:

@@ -29,7 +29,8 @@ def stable_name(symbol: str) -> str:
         demangled = pycxxfilt.itanium_demangle(symbol)
     except ValueError:
         return symbol
-    return _without_unstable_parts(demangled or symbol)
+    # SYCL names a kernel for a type.
+    return _without_unstable_parts(demangled or symbol).removeprefix("typeinfo name for ")
 
 
 def stable_literal(literal: bytes) -> bytes:

@@ -19,7 +19,7 @@ class KernelFigures(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """Static only: dynamic shared memory is chosen at the launch."""
     code_bytes: int
     occupancy: int | None = None
-    """Resident warps on an SM, or waves on a compute unit. None if the architecture's limits are unknown."""
+    """Resident warps on an SM, or waves on a SIMD. None if the architecture's limits are unknown."""
     block_threads: int | None = None
     """The kernel's launch bound, if it has one."""
     scalar_registers: int | None = None
