@@ -10,6 +10,8 @@ from workbench.build.compiler_output import read_messages
 from workbench.build.last_words import last_words
 from workbench.build.messages import plain_lines
 from workbench.build.project_paths import ProjectPaths
+from workbench.build.subjects import missing_file
+from workbench.build.toolkit_packages import package_note
 from workbench.errors import Unavailable
 from workbench.results.diagnostics import Diagnostic
 
@@ -38,13 +40,19 @@ def read_diagnostics(
     lines = plain_lines(output)
     paths = ProjectPaths(sources, build)
     diagnostics = group_by_cause(read_messages(lines), paths)
-    errors = [diagnostic for diagnostic in diagnostics if diagnostic.severity == "error"]
+    errors = [_with_package(error, vendor) for error in diagnostics if error.severity == "error"]
     others = diagnostics[len(errors) :]
     if not failed:
         errors = [msgspec.structs.replace(error, tolerated=True) for error in errors]
     elif not errors:
         errors = [last_words(lines, paths)]
     return (*errors, *others)
+
+
+def _with_package(error: Diagnostic, vendor: str) -> Diagnostic:
+    missing = missing_file(error.message)
+    note = package_note(missing, vendor) if missing else None
+    return msgspec.structs.replace(error, notes=(note, *error.notes)) if note else error
 
 
 def require_healthy_host(status: int | None, output: str) -> None:

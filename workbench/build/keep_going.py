@@ -13,11 +13,12 @@ _NINJA = r"""if __ninja=$(type -P ninja) && [ "$__ninja" != "$__scripts/bin/ninj
   printf '#!/bin/bash\nexec %q -k 0 "$@"\n' "$__ninja" > "$__scripts/bin/ninja"
   chmod +x "$__scripts/bin/ninja"
   PATH=$__scripts/bin:$PATH
-  case ":${CMAKE_PREFIX_PATH-}:" in *":${__ninja%/bin/ninja}:"*)
-    CMAKE_PREFIX_PATH=$__scripts:$CMAKE_PREFIX_PATH
-  esac
+  IFS=: read -ra __prefixes <<< "${CMAKE_PREFIX_PATH-}"
+  for __prefix in "${__prefixes[@]}"; do
+    if [ -x "$__prefix/bin/ninja" ]; then CMAKE_PREFIX_PATH=$__scripts:$CMAKE_PREFIX_PATH; break; fi
+  done
 fi
-unset __ninja __scripts"""
+unset __ninja __scripts __prefix __prefixes"""
 
 
 def keep_going_prelude(scratch: Path) -> str:

@@ -31,6 +31,8 @@ _MISSING_FILE = tuple(
             r"Target \"[^\"]+\" links to:? (?:target \")?(?P<name>[\w:.+-]+)",
             r"The link interface of target \"[^\"]+\" contains: (?P<name>[\w:.+-]+)",
             r"Could not find a package configuration file provided by \"(?P<name>[^\"]+)\"",
+            r"Could NOT find (?P<name>[\w+-]+)",
+            r"[Dd]ependency \"(?P<name>[^\"]+)\" not found",
             r"By not providing \"Find(?P<name>[^\"]+)\.cmake\"",
         ),
     )

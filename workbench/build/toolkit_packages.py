@@ -1,0 +1,95 @@
+"""Say which package holds a header, library or CMake target that a build missed, from images/headers.toml."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import msgspec
+
+from workbench.paths import IMAGES
+
+# CMake's FindCUDAToolkit names most targets after their libraries. These are the exceptions.
+_CMAKE_NAMES = {"nvml": "-lnvidia-ml", "nvtx3": "nvtx3/", "nvtx": "nvtx3/"}
+
+
+class _Loss(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    last: str
+    first_without: str
+    names: tuple[str, ...]
+    into: str | None = None
+
+
+class _Package(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    vendor: str
+    name: str
+    holds: tuple[str, ...]
+    releases: tuple[str, ...] = ()
+    built_in: bool = False
+    removed: tuple[_Loss, ...] = ()
+    moved: tuple[_Loss, ...] = ()
+
+
+def package_note(missing: str, vendor: str) -> str | None:
+    """`missing` is a header as it was included, `-lNAME`, or a target or package of CMake's."""
+    packages = [package for package in _packages() if package.vendor == vendor]
+    for name in _spellings(missing):
+        for explain in (_removal, _holder, _move, _namesake):
+            if notes := [note for package in packages if (note := explain(name, package))]:
+                return notes[0]
+    return None
+
+
+def _spellings(missing: str) -> Iterator[str]:
+    if missing.startswith("-l") or "." in missing or "/" in missing:
+        yield missing
+        return
+    name = missing.rpartition("::")[2]
+    for spelling in (name, name.lower()):
+        yield from (_CMAKE_NAMES.get(spelling, f"cmake:{spelling}"), f"-l{spelling}")
+
+
+def _removal(name: str, package: _Package) -> str | None:
+    for loss in package.removed:
+        if name in loss.names:
+            note = (
+                f"{name} was removed: {package.vendor}-{loss.last} has it, and {loss.first_without} does not."
+            )
+            if successor := _in_a_folder(name, package.holds):
+                return f"{note} Include <{successor}> instead, from the package {package.name}."
+            return note
+    return None
+
+
+def _holder(name: str, package: _Package) -> str | None:
+    if package.built_in or not _is_among(name, package.holds):
+        return None
+    return f'The package {package.name} holds it. Add "{package.name}" to the suite\'s `packages`.'
+
+
+def _move(name: str, package: _Package) -> str | None:
+    for loss in package.moved:
+        if _is_among(name, loss.names):
+            return (
+                f"From {package.vendor}-{loss.first_without}, the toolkit's {name.partition('/')[0]}/ is in "
+                f"include/{loss.into}/. A host compiler needs that folder on its include path."
+            )
+    return None
+
+
+def _namesake(name: str, package: _Package) -> str | None:
+    if header := _in_a_folder(name, package.holds):
+        return f"The package {package.name} has it as <{header}>."
+    return None
+
+
+def _is_among(name: str, entries: Sequence[str]) -> bool:
+    return any(name == entry or (entry.endswith("/") and name.startswith(entry)) for entry in entries)
+
+
+def _in_a_folder(name: str, entries: Sequence[str]) -> str | None:
+    return next((entry for entry in entries if entry.endswith(f"/{name}")), None)
+
+
+@cache
+def _packages() -> list[_Package]:
+    content = (IMAGES / "headers.toml").read_bytes()
+    return msgspec.toml.decode(content, type=dict[str, list[_Package]])["package"]
