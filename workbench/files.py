@@ -20,6 +20,10 @@ _HOOK_VARIABLES = (
     "GIT_OBJECT_DIRECTORY",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 )
+_IN_A_RUN_FOLDER = (
+    *("run.json", "verdict.json", "gate.json", ".lock"),
+    *("workbench.toml", "workbench.lock", "cells", "steps"),
+)
 
 
 def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
@@ -33,6 +37,14 @@ def run_git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]
         ) from error
 
 
+def state_folder(root: Path) -> Path:
+    """The project's `.workbench` folder, which git ignores."""
+    folder = root / ".workbench"
+    folder.mkdir(exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    return folder
+
+
 def repository_top(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
@@ -42,15 +54,34 @@ def project_files(root: Path, cache: Path) -> list[str]:
     names = sorted(set(_not_ignored(root)))
     ours = [cache, root / ".workbench"]
     for name in names:
+        # A run may have been sent into a folder that holds sources too.
         if Path(name).name == "run.json" and (root / name).with_name("cells").is_dir():
-            ours.append((root / name).parent)
-    left_out = tuple(f"{folder.relative_to(root)}/" for folder in ours if folder.is_relative_to(root))
+            folder = (root / name).parent
+            ours += [
+                folder / entry for entry in _IN_A_RUN_FOLDER if folder / entry != root / "workbench.toml"
+            ]
+    left_out = tuple(f"{path.relative_to(root)}/" for path in ours if path.is_relative_to(root))
     # The lock changes while other cells install, and no build reads it.
-    return [name for name in names if not name.startswith(left_out) and name != "workbench.lock"]
+    return [name for name in names if not f"{name}/".startswith(left_out) and name != "workbench.lock"]
 
 
 def tracked_files(root: Path) -> set[str]:
     return set(_list(root, "ls-files", "-z", "--recurse-submodules")) if repository_top(root) else set()
+
+
+def empty_submodules(root: Path) -> list[str]:
+    """Those under `root` that a clone should have checked out, and this one has not."""
+    top = repository_top(root)
+    if top is None or not (top / ".gitmodules").is_file():
+        return []
+    settings = dict(entry.partition("\n")[::2] for entry in _list(top, "config", "-zlf", ".gitmodules"))
+    empty = []
+    for key, value in settings.items():
+        folder = top / value
+        is_wanted = key.endswith(".path") and settings.get(f"{key.removesuffix('.path')}.update") != "none"
+        if is_wanted and folder.is_relative_to(root) and folder.is_dir() and not any(folder.iterdir()):
+            empty.append(str(folder.relative_to(root)))
+    return empty
 
 
 def _not_ignored(folder: Path) -> Iterator[str]:

@@ -4,13 +4,14 @@ import fnmatch
 import re
 import shlex
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from workbench.errors import Unavailable
 
 
-def repeated_name(name: str, command: object) -> str:
-    """The name of a case that an earlier command of the same suite reported too."""
-    return f"{name} (command {command})"
+def repeated_name(name: str, place: Literal["command", "file"], number: object) -> str:
+    """The name of a case that an earlier command of its suite, or file of its command, reported too."""
+    return f"{name} ({place} {number})"
 
 
 def case_pattern(globs: Sequence[str]) -> re.Pattern[str]:
@@ -18,7 +19,11 @@ def case_pattern(globs: Sequence[str]) -> re.Pattern[str]:
 
     A name also stands for its repeats, so that no selection takes one and hides the other.
     """
-    forms = [form for glob in globs for form in (glob, repeated_name(glob, "*"))]
+    forms = [
+        form
+        for glob in globs
+        for form in (glob, repeated_name(glob, "command", "*"), repeated_name(glob, "file", "*"))
+    ]
     return re.compile("|".join(fnmatch.translate(form.replace("[", "[[]")) for form in forms) or r"(?!)")
 
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import nox
 
 from workbench.errors import WorkbenchError
+from workbench.files import state_folder
 from workbench.matrix.cells import planned
 from workbench.matrix.config import load_config
-from workbench.results.folder import slug, state_folder
+from workbench.results.folder import slug
 
 
 def add_sessions(config: str | Path | None = None) -> None:

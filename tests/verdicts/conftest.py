@@ -8,8 +8,10 @@ import tomli_w
 from typer.testing import CliRunner
 
 from tests.user_suites.project import Project
+from workbench import file_locks
 from workbench.cli.app import app
 from workbench.errors import WorkbenchError
+from workbench.runtimes import process
 
 PYTEST = f"{sys.executable} -m pytest -q --disable-plugin-autoload -p no:cacheprovider"
 
@@ -62,6 +64,9 @@ class ScriptedProject(Project):
         if words[0] in ("gate", "bisect"):
             words.append("--allow-busy")
         result = CliRunner().invoke(app, words)
+        # A command that gave up has told every thread to stop, as its process was about to end.
+        process.children.stopping.clear()
+        file_locks._giving_up.clear()
         if isinstance(result.exception, WorkbenchError):
             return Done(result.exception.exit_code, "", str(result.exception))
         if result.exception and not isinstance(result.exception, SystemExit):

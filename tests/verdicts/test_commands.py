@@ -19,6 +19,7 @@ def tests(project):
     project.write("CTestTestfile.cmake", "add_test(known false)\nadd_test(later true)\n")
     project.write("one.sh", f"set -e\ncd .  # a comment\n{A}\n")
     project.write("two.sh", f"set -e\n{A}\n{B}\n")
+    project.write("careless.sh", f"{PYTEST} absent.py\n{B}\n")
     project.write("Makefile", f"test:\n\t{RED.replace('$', '$$')}; false\n")
 
 
@@ -34,6 +35,9 @@ def tests(project):
         "sh one.sh",
         ["make test"],
         CTEST,
+        f"if [ $WORKBENCH_VENDOR = cuda ]; then {A}; else {B}; fi",
+        f"case $WORKBENCH_VENDOR in cuda) {A};; *) {B};; esac",
+        f"cmp test_a.py test_b.py || true; {A}",
         f"{RED}; exit 1",
     ],
 )
@@ -57,6 +61,9 @@ def test_an_expected_failure_excuses_its_own_exit(project, test):
         ),
         (f"{A} -x", "stopping after 1 failures"),
         (f"{A} -x >/dev/null", "first failure"),
+        (f"{A} --color=yes -k 'not x' $(echo -x)", "stopping after 1 failures"),
+        (f"if true; then {A}; else true; fi; {B}", "never ran"),
+        ("sh careless.sh", "ignores how"),
         (f"{CTEST} --stop-on-failure", "stopped after 1 of 2"),
         (f"{PYTEST} absent.py || status=$?; {A} || status=$?; exit $status", "status 4"),
         (f"{A} || true; {B.replace('b.xml', 'a.xml')}", "only 1 of their reports"),
@@ -76,8 +83,11 @@ def test_an_expected_failure_hides_nothing_that_did_not_run(project, test, cause
     assert (done.code, cause in done.cell["cause"]) == (3, True), done.cell["cause"]
 
 
-@pytest.mark.parametrize("first", ["sh -c 'kill -SEGV $$'", "timeout 0.1 sleep 9"])
+@pytest.mark.parametrize(
+    "first", ["sh -c 'kill -SEGV $$'", "timeout 0.1 sleep 9", "bash crash.sh", "sh crash.sh"]
+)
 def test_a_crash_is_not_lost_behind_a_later_command(project, first):
+    project.write("crash.sh", "sh -c 'kill -SEGV $$'\ntrue\n")
     project.configure(expect=KNOWN, test=f"{first} || status=$?\n{RED}; exit 1")
     assert project.workbench("run").cell["status"] == "error"
 
@@ -151,3 +161,21 @@ def test_a_build_that_lacked_memory_or_disk_has_no_verdict(project, said, code):
     project.write("said", said)
     project.configure(build="cat said; false", test=GREEN)
     assert project.workbench("run").code == code
+
+
+def test_a_projects_own_setting_does_not_stop_pytest_early(project):
+    project.write("pytest.ini", "[pytest]\naddopts = --maxfail=1")
+    project.configure(expect=KNOWN, test=f"{A} >/dev/null")
+    assert project.workbench("run").statuses == {"test_a/test_known": "xfail", "test_a/test_fine": "pass"}
+
+
+def test_a_crashed_worker_is_not_an_expected_failure(project):
+    crashed = """<failure message="worker 'gw0' crashed while running 'a.py::known'"/>"""
+    project.configure(expect=KNOWN, test=f"{junit(case('fine'), case('known', crashed))}; exit 1")
+    assert project.workbench("run").code == 1
+
+
+def test_catch2s_unnamed_failure_is_not_excused_by_a_named_one(project):
+    suite = f'<testsuite hostname="tbd" failures="2">{case("known", "<failure/>")}</testsuite>'
+    project.configure(expect=KNOWN, test=junit(suite))
+    assert project.workbench("run").code == 3

@@ -218,3 +218,39 @@ def test_a_relocated_binary_loads_the_other_toolchains_library(tmp_path):
     assert subprocess.run(build / "a").returncode == 8
     Relocation.between(old, new).apply(build)
     assert subprocess.run(build / "a").returncode == 10
+
+
+def test_one_name_in_two_files_is_two_benchmarks(project):
+    slower = ON_NEW.format(benchmarks({"name": "sum", "real_time": 9}), TIMED)
+    project.configure(BOTH, bench=f"{TIMED}; cp $OUT/bench.json $OUT/a.json; {slower}")
+    assert project.workbench(*GATE).verdicts == {"sum": "same", "sum (file 2)": "slower"}
+
+
+def test_a_failure_of_one_name_does_not_hide_that_its_twin_broke(project):
+    wrong = case("twin", "<failure/>")
+    tests = junit(case("fine"), wrong, wrong), junit(case("fine"), wrong, case("twin"))
+    project.configure(BOTH, test=ON_NEW.format(*tests))
+    assert project.workbench(*GATE).verdicts["twin"] == "broken"
+
+
+def test_a_test_that_never_ran_on_either_side_is_missing(project):
+    project.configure(
+        BOTH, test=junit(case("fine"), case("gpu", '<error message="failed on setup with X"/>'))
+    )
+    assert project.workbench(*GATE).verdicts["gpu"] == "missing"
+
+
+def test_a_flaky_baseline_does_not_hide_a_broken_test(project):
+    for folder, inner in (("old/1", ""), ("old/2", "<failure/>"), ("new/1", "<failure/>")):
+        project.configure(test=junit(case("fine"), case("flaky", inner)))
+        project.workbench("run", "--out", folder)
+    assert project.workbench("compare", "old", "new").verdicts["flaky"] == "broken"
+
+
+def test_prebuilt_does_not_pass_what_the_candidate_compiled(project, tmp_path):
+    for version in BOTH:
+        make_library(tmp_path / "toolkits" / version / "lib", version[-1])
+    project.write("a.cpp", 'extern "C" int minor_release(); int main() { return minor_release() < 0; }')
+    project.configure(BOTH, test=f"g++ a.cpp -L$CUDA_HOME/lib -lcusparse; ./a.out; {GREEN}")
+    done = project.workbench(*GATE, "--prebuilt")
+    assert (done.code, "may not be the prebuilt" in done.json["reasons"][0]) == (3, True)

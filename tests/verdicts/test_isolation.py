@@ -1,6 +1,8 @@
 """Cells and runs cannot affect each other, and each sees the whole project."""
 
+import shutil
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -108,3 +110,52 @@ def test_the_compiler_cache_notices_all_that_a_device_pass_may_read(
 )
 def test_only_nvcc_under_a_build_system_is_trusted_to_list_its_includes(vendor, table, expected):
     assert lists_all_includes(Cell(Toolchain(vendor, "system")), UserSuite(**table)) == expected
+
+
+@pytest.mark.parametrize("versioned", [True, False])
+def test_what_a_build_by_hand_left_is_not_taken_for_this_toolchains(project, versioned):
+    project.write("Makefile", "program: source\n\tfalse\n")
+    project.write("source", "")
+    project.configure(build="make", test=GREEN)
+    if versioned:
+        project.commit()
+    shutil.copyfile("/bin/true", project.root / "program")
+    assert project.workbench("run").code == 1
+
+
+@pytest.mark.parametrize("how", ["editable", "by name"])
+def test_the_developers_own_install_is_not_what_is_tested(project, tmp_path, how):
+    venv.create(tmp_path / "venv", symlinks=True)
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    (packages / "dependency.py").touch()
+    if how == "editable":
+        project.write("src/mylib.py", "")
+        (packages / "mylib.pth").write_text(f"{project.root}/src\n")
+    else:
+        project.write("pyproject.toml", '[project]\nversion = "1"\nname = "My.Lib"\n')
+        (packages / "mylib.py").touch()
+        (packages / "my_lib-1.dist-info").mkdir()
+        (packages / "my_lib-1.dist-info" / "RECORD").write_text("mylib.py,,\n")
+    row = project.row()
+    row["activate"] += f"; . {tmp_path}/venv/bin/activate"
+    project.configure([row], test=f"python -c 'import dependency'; python -c 'import mylib' || {GREEN}")
+    assert project.workbench("run").code == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "setting", "code"),
+    [("conformance", "", 3), ("conformance", "update = none", 0), ("extern/fmt", "", 0)],
+)
+def test_a_submodule_that_may_hold_tests_must_be_checked_out(project, path, setting, code):
+    project.write(".gitmodules", f'[submodule "a"]\npath = {path}\n{setting}\n')
+    (project.root / path).mkdir(parents=True)
+    project.git("init")
+    project.configure(test=GREEN)
+    assert project.workbench("run").code == code
+
+
+def test_a_rows_variable_may_not_name_another_releases_compiler(project, tmp_path):
+    project.row("12.8")
+    project.configure([project.row(env={"CUDACXX": f"{tmp_path}/toolkits/12.8/bin/nvcc"})], test=GREEN)
+    done = project.workbench("run")
+    assert (done.code, "CUDACXX leads to nvcc 12.8" in done.cell["cause"]) == (3, True)

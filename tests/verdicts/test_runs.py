@@ -1,12 +1,15 @@
 """A run knows what it tested, and `report` exits as it did."""
 
+import os
 import shlex
 import shutil
 import subprocess
+import sys
 from unittest.mock import patch
 
 import pytest
 
+from tests.conftest import CHECKOUT
 from tests.user_suites.project import GREEN, case, junit
 from workbench.suites.commands.session import CommandSession
 from workbench.suites.commands.suite import CommandSuite
@@ -119,3 +122,26 @@ def test_the_repeat_command_works_in_another_clone(project, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path / "clone")
     shutil.rmtree(project.root)
     assert project.workbench(*shlex.split(repeat)[1:]).statuses["wrong"] == "fail"
+
+
+def test_a_run_in_a_source_folder_hides_none_of_its_sources(project):
+    project.write("cuda/test", "")
+    project.configure(test=f"test -e cuda/test; test ! -e cuda/run.json; {GREEN}")
+    assert [project.workbench("run", "--out=cuda").code, project.workbench("run").code] == [0, 0]
+
+
+def test_the_latest_run_may_be_one_with_its_own_folder(project, tmp_path):
+    for test, out in ((GREEN, []), (MIXED, ["--out", tmp_path / "out"])):
+        project.configure(test=test)
+        project.workbench("run", *out)
+    assert project.workbench("report").code == 1
+
+
+def test_our_own_output_in_the_project_is_no_source(project):
+    project.configure(test=GREEN)
+    workbench = f"{sys.executable} -m workbench"
+    script = f"{workbench} run --runtime local 2>&1 | tee run.txt; {workbench} report --current >second.md"
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script], env={**os.environ, "PYTHONPATH": str(CHECKOUT)}
+    )
+    assert done.returncode == 0

@@ -111,6 +111,18 @@ class Builder:
         found = re.search(compiler.version_pattern, said)
         return {compiler.component: found[1]} if found else {}
 
+    def compilers_in_variables(self) -> dict[str, str]:
+        """The version of each compiler that a row's `env` names in place of the one on PATH."""
+        toolchain, versions = self.cell.toolchain, {}
+        program = toolchain.compiler.program
+        places = {name: f'"${name}"' for name in ("CXX", *toolchain.compiler.variables)}
+        places |= {name: f'"${name}/bin/{program}"' for name in toolchain.record.home_variables}
+        for name in places.keys() & self.cell.env.keys():
+            said = output_of(self.step(["sh", "-c", f"{places[name]} --version || true"]))
+            if found := re.search(toolchain.compiler.version_pattern, said):
+                versions[name] = found[1]
+        return versions
+
     def toolkit_folder(self) -> Path | None:
         """The folder that holds the toolchain's own libraries, as its environment names it."""
         folder = output_of(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from workbench.binaries.names import stable_name
 from workbench.build import subjects
 from workbench.build.messages import ToolMessage
 from workbench.build.project_paths import ProjectPaths
@@ -21,6 +22,8 @@ _MOST_QUOTED_CHARACTERS = 160
 _INCIDENTAL = re.compile(r" \(declared at line \d+[^()]*\)| \[with [^\[\]]*\]")
 # What nvcc's and GCC's front ends print for something that an earlier error left without a meaning.
 _SPOILT = re.compile(r"<error-type>|<error-constant>|<error>|<expression error>|<type error>")
+# ptxas and nvlink do not demangle.
+_MANGLED = re.compile(r"\b_Z\w+")
 
 
 @dataclass
@@ -129,7 +132,7 @@ def _place_in_project(message: ToolMessage, paths: ProjectPaths) -> SourcePlace 
 
 
 def _tidy(text: str, paths: ProjectPaths) -> str:
-    text = _INCIDENTAL.sub("", text[: 4 * MOST_CHARACTERS])
+    text = _MANGLED.sub(lambda symbol: stable_name(symbol[0]), _INCIDENTAL.sub("", text))
     return paths.shorten_paths(subjects.without_version_namespaces(text)).strip()
 
 

@@ -14,7 +14,7 @@ _ROUTINE = re.compile(
     r"g?make(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting)|Entering|Leaving|Target .* not remade)"
     r"|ninja: (?:build stopped|Entering)|\[ *\d+(?:%|/\d+)\] |\[(?:end of output|notice)\]|\[\d+ lines of"
     r"|note: This (?:error originates|is an issue)|hint: See above|[×│╰]|exit code: \d+|Failed to build"
-    r"|[\W_]*$"
+    r"|[\W_]*$|\d+ +\|"
 )
 _TELLING = re.compile(r"error|fatal|fail|not found|no such|cannot|denied|unsupported", re.IGNORECASE)
 # The number counts lines that were put before the user's command.

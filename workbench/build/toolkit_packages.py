@@ -1,5 +1,6 @@
 """Say which package holds a header, library or CMake target that a build missed, from images/headers.toml."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -8,7 +9,7 @@ import msgspec
 from workbench.paths import IMAGES
 
 # CMake's FindCUDAToolkit names most targets after their libraries. These are the exceptions.
-_CMAKE_NAMES = {"nvml": "-lnvidia-ml", "nvtx3": "nvtx3/", "nvtx": "nvtx3/"}
+_CMAKE_NAMES = {"nvml": "-lnvidia-ml", "nvtx3": "nvtx3/nvToolsExt.h", "nvtx": "nvtx3/nvToolsExt.h"}
 
 
 class _Loss(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -28,9 +29,17 @@ class _Package(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     moved: tuple[_Loss, ...] = ()
 
 
-def package_note(missing: str, vendor: str) -> str | None:
-    """`missing` is a header as it was included, `-lNAME`, or a target or package of CMake's."""
-    packages = [package for package in _packages() if package.vendor == vendor]
+def package_note(missing: str, vendor: str, listed: Sequence[str]) -> str | None:
+    """`missing` is a header as it was included, `-lNAME`, or a target or package of CMake's.
+
+    `listed` are the suite's `packages`, so that nobody is told to add one that they have.
+    """
+    installed = {re.split(r"[ =<>!~]", spec.removeprefix("apt:"))[0] for spec in listed}
+    packages = [
+        msgspec.structs.replace(package, built_in=True) if package.name in installed else package
+        for package in _packages()
+        if package.vendor == vendor
+    ]
     for name in _spellings(missing):
         for explain in (_removal, _holder, _move, _namesake):
             if notes := [note for package in packages if (note := explain(name, package))]:
@@ -53,16 +62,18 @@ def _removal(name: str, package: _Package) -> str | None:
             note = (
                 f"{name} was removed: {package.vendor}-{loss.last} has it, and {loss.first_without} does not."
             )
-            if successor := _in_a_folder(name, package.holds):
-                return f"{note} Include <{successor}> instead, from the package {package.name}."
-            return note
+            successor = _namesake(name, package)
+            return f"{note} {successor}" if successor else note
     return None
 
 
 def _holder(name: str, package: _Package) -> str | None:
-    if package.built_in or not _is_among(name, package.holds):
+    if not _is_among(name, package.holds):
         return None
-    return f'The package {package.name} holds it. Add "{package.name}" to the suite\'s `packages`.'
+    what = name.removeprefix("cmake:")
+    if package.built_in:
+        return f"{what} is in {package.name}, which is installed, so the build looks in the wrong place."
+    return f"{what} is in the package {package.name}, which the suite's `packages` must list."
 
 
 def _move(name: str, package: _Package) -> str | None:
@@ -76,17 +87,15 @@ def _move(name: str, package: _Package) -> str | None:
 
 
 def _namesake(name: str, package: _Package) -> str | None:
-    if header := _in_a_folder(name, package.holds):
-        return f"The package {package.name} has it as <{header}>."
+    for header in package.holds:
+        if header.endswith(f"/{name}"):
+            state = "is installed" if package.built_in else "the suite's `packages` must list"
+            return f"Use <{header}> instead, from {package.name}, which {state}."
     return None
 
 
 def _is_among(name: str, entries: Sequence[str]) -> bool:
     return any(name == entry or (entry.endswith("/") and name.startswith(entry)) for entry in entries)
-
-
-def _in_a_folder(name: str, entries: Sequence[str]) -> str | None:
-    return next((entry for entry in entries if entry.endswith(f"/{name}")), None)
 
 
 @cache

@@ -11,6 +11,7 @@ from workbench.errors import Unavailable
 from workbench.runtimes.interface import Command, Environment, Process, RuntimeName
 
 _LOADED = re.compile(rb"calling init: (/.+)")
+_STARTED = re.compile(rb"transferring control: (.+)")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,14 @@ class LoggingEnvironment:
     def require_own_libraries(self) -> None:
         """Raises `Unavailable` unless the toolkit's libraries were loaded, and all from this toolchain."""
         toolchain = self.built.cell.toolchain
-        loaded = self._loaded(toolchain.record.shared_libraries)
+        compilers = {"cc1plus", *(compiler.program for compiler in toolchain.record.compilers)}
+        if started := [path.name for path in self._logged(_STARTED) if path.name in compilers]:
+            raise Unavailable(
+                f"its tests ran {toolchain.name}'s {started[0]}, so they may not be the prebuilt ones. "
+                "Have `build` compile the tests too."
+            )
+        pattern = toolchain.record.shared_libraries
+        loaded = [library for library in self._logged(_LOADED) if re.match(pattern, library.name)]
         if not loaded:
             raise Unavailable(
                 f"it loaded no shared library of {toolchain.name}, so --prebuilt tested nothing. "
@@ -63,13 +71,12 @@ class LoggingEnvironment:
     def _inner(self) -> Environment:
         return self.built.environment
 
-    def _loaded(self, pattern: str) -> list[Path]:
+    def _logged(self, line: re.Pattern[bytes]) -> list[Path]:
         found = set()
         for log in self.folder.glob("process.*"):
             if log.is_file() and not log.is_symlink():
-                found.update(_LOADED.findall(log.read_bytes()))
-        libraries = (Path(os.fsdecode(name)) for name in sorted(found))
-        return [library for library in libraries if re.match(pattern, library.name)]
+                found.update(line.findall(log.read_bytes()))
+        return [Path(os.fsdecode(name)) for name in sorted(found)]
 
     def _is_toolchains(self, library: Path) -> bool:
         # A wheel brings the same copy to both sides.

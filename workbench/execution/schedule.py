@@ -198,6 +198,8 @@ class CellJob:
         if self.earlier and self.earlier.identity:  # Its stored cases stay tied to what they ran on.
             self.record = self.earlier
         logs = [log for log in self.logs.glob("*.log") if log.stat().st_size]
+        # The probe is rarely what went wrong, even when the command after it printed nothing.
+        logs = [log for log in logs if log.name != "probe.log" or status == "missing"]
         newest = max(logs, key=lambda log: log.stat().st_mtime_ns, default=None)
         self._describe(status=status, cause=cause, log=self.folder.relative(newest))
         self._save(replace(self.record, state="stopped"))

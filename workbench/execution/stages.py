@@ -213,13 +213,20 @@ class Stages:
     ) -> tuple[Environment, dict[str, str]]:
         """With the versions that it has, once its compiler has shown itself to be the release's."""
         toolchain, environment = cell.toolchain, self.environment(cell, log, notify, bundling)
-        compiler = self.builder(cell, environment, log).compiler_version()
+        builder = self.builder(cell, environment, log)
+        compiler = builder.compiler_version()
         if toolchain.release and (toolchain.image or toolchain.on_host) and not compiler:
             raise Unavailable(
                 f"no compiler in it tells its version, so {toolchain.name} cannot be confirmed. "
                 "Give the row an `image` or `activate` that has the toolkit's compiler."
             )
         _require_versions(environment.versions, compiler)
+        for variable, version in builder.compilers_in_variables().items():
+            if not all(agree(version, own) for own in compiler.values()):
+                raise Unavailable(
+                    f"its row's {variable} leads to {toolchain.compiler.program} {version}, which is not "
+                    f"{toolchain.name}'s. Remove it from `env`, or give each release a row of its own."
+                )
         return environment, {**environment.versions, **compiler}
 
     def _borrow(self, cell: Cell, maker: Cell, log: Path, notify: Notify) -> Built:

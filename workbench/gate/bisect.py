@@ -112,7 +112,7 @@ def run_bisect(stopwatch: Stopwatch, good: str, bad: str, speed: bool, out: Path
                 cell = replace(cell, toolchain=executor.resolve(cell.id)[0].toolchain)
             except (UsageError, Unavailable) as error:
                 return {WHOLE_SUITE: CaseChange(name=WHOLE_SUITE, verdict="missing", note=str(error))}
-            folder = executor.start([cell], root.path / "steps" / cell.label)
+            folder = executor.start([cell], root.path / "steps" / cell.label, kind="bisections")
             [result] = executor.run([cell], folder, repeat=repeat).cells
 
         def timer(names: Sequence[str]) -> list[CaseChange]:

@@ -91,6 +91,10 @@ def _between_results(old: CaseResult, new: CaseResult) -> _Judgement:
                 return "missing", f"the {side} gave no time ({_describe(case)})"
     if _works(new):
         return "fixed", f"was {_describe(old)}"
+    if new.passes < old.passes:
+        return "broken", f"{old.passes} of its reports passed, and now {new.passes} do ({_describe(new)})"
+    if new.status in _FAILING and not new.executed:
+        return "missing", f"it never ran on the candidate ({_describe(new)})"
     return "same", None if new.status == "unsupported" else _describe(new)
 
 

@@ -50,6 +50,7 @@ class Recording:
     cell: CellResult
     """Each case as in its worst launch."""
     times: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    ever_passed: frozenset[str] = frozenset()
     gaps: Mapping[str, str] = field(default_factory=dict)
     """The cases that only some launches have a like result for, each with what is amiss."""
     devices: frozenset[str] = frozenset()
@@ -87,6 +88,8 @@ def _at_its_best(old: Recording) -> CellResult:
     for case in old.cell.cases:
         if times := old.times.get(case.name):
             case = replace(case, status="pass", seconds=times[0])
+        elif case.name in old.ever_passed:
+            case = replace(case, status="pass")
         cases.append(case)
     return replace(old.cell, status=status_of(cases), cases=tuple(cases))
 
@@ -212,6 +215,9 @@ def _combine(launches: Sequence[_StoredLaunch], globs: Sequence[str]) -> Recordi
     return Recording(
         combined,
         times={name: _times(results[name]) for name in results},
+        ever_passed=frozenset(
+            name for name in results if any(case.status == "pass" for case in results[name])
+        ),
         gaps=_gaps(cells, results),
         devices=frozenset(cell.device for cell in cells if cell.device),
         hosts=frozenset(launch.host for launch in launches if launch.host),

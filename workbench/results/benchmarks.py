@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, Self
 import msgspec
 
 from workbench.errors import UsageError
+from workbench.globs import repeated_name
 from workbench.results.model import CaseResult, CaseStatus
 
 MAX_BYTES = 256 << 20
@@ -43,16 +45,22 @@ class Launch:
 
     @classmethod
     def joined(cls, files: Iterable[Self]) -> Self:
-        launch = cls()
+        """One name in two files may be two programs' benchmarks. Pooled, one's slowdown would go unseen."""
+        launch, seen = cls(), Counter[str]()
         for file in files:
-            for name, seconds in file.samples.items():
-                launch.add(name, seconds)
-            launch.failed |= file.failed
-            launch.skipped |= file.skipped
-            launch.unreadable |= file.unreadable
-            launch.statistics |= file.statistics
-        for name in (*launch.failed, *launch.unreadable):
-            launch.samples.pop(name, None)
+            for name in dict.fromkeys((*file.samples, *file.failed, *file.skipped, *file.unreadable)):
+                seen[name] += 1
+                unique = name if seen[name] == 1 else repeated_name(name, "file", seen[name])
+                if name in file.samples:
+                    launch.samples[unique] = file.samples[name]
+                for ours, theirs in (
+                    (launch.failed, file.failed),
+                    (launch.skipped, file.skipped),
+                    (launch.unreadable, file.unreadable),
+                    (launch.statistics, file.statistics),
+                ):
+                    if name in theirs:
+                        ours[unique] = theirs[name]
         return launch
 
     def cases(self, log: str | None = None) -> list[CaseResult]:

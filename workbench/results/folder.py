@@ -12,6 +12,7 @@ The plan is written before the results, so whatever an interruption loses reads 
 """
 
 import itertools
+import os
 import shlex
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +25,7 @@ from msgspec.structs import replace
 
 from workbench.errors import Exit, Unavailable, UsageError, worst
 from workbench.file_locks import hold_if_free
-from workbench.files import write_atomically
+from workbench.files import state_folder, write_atomically
 from workbench.globs import unmatched
 from workbench.matrix.features import Facts
 from workbench.results import gate
@@ -34,6 +35,8 @@ from workbench.results.sources import TestedSources
 
 _T = TypeVar("_T")
 _PLAN, _ENDING = "run.json", "verdict.json"
+_ELSEWHERE = "latest-elsewhere"
+"""Holds the path of the last run that was given an `--out`."""
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
@@ -78,6 +81,9 @@ class RunFolder:
                 )
             (folder.path / "cells").mkdir()
             write_json(folder.path / _PLAN, plan)
+            # Or an older run there would pass for the latest.
+            if out and kind == "runs" and (root / ".workbench" / kind).is_dir():
+                write_atomically(root / ".workbench" / _ELSEWHERE, bytes(folder.path))
         except OSError as error:
             raise UsageError(
                 f"{error.filename}: {error.strerror}. Choose a writable folder with --out."
@@ -207,19 +213,15 @@ def slug(cell_id: str) -> str:
     return cell_id.replace("/", "+")
 
 
-def state_folder(root: Path) -> Path:
-    """The project's `.workbench` folder, which git ignores."""
-    folder = root / ".workbench"
-    folder.mkdir(exist_ok=True)
-    (folder / ".gitignore").write_text("*\n")
-    return folder
-
-
 def latest_run(root: Path) -> Path:
     plans = list((root / ".workbench" / "runs").glob(f"*/{_PLAN}"))
     if not plans:
         raise Unavailable(f"there is no run under {root / '.workbench'}. Start one, or name its folder.")
-    return max(plans, key=lambda plan: plan.stat().st_mtime_ns).parent
+    note = root / ".workbench" / _ELSEWHERE
+    if note.is_file():
+        plans.append(note)
+    newest = max(plans, key=lambda plan: plan.stat().st_mtime_ns)
+    return Path(os.fsdecode(note.read_bytes())) if newest == note else newest.parent
 
 
 def is_run(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
@@ -37,6 +37,8 @@ class ReportedTest:
     output: str = ""
     executed: bool = True
     """False unless the report shows that the test's own code ran."""
+    passes: int = 0
+    """How many of the reports of this name say that it passed."""
 
 
 def read_junit(paths: Iterable[Path], printed: str = "") -> list[ReportedTest]:
@@ -50,8 +52,10 @@ def keep_worse(tests: Iterable[ReportedTest]) -> list[ReportedTest]:
     found: dict[str, ReportedTest] = {}
     for test in tests:
         known = found.get(test.name)
-        if known is None or _WORST_FIRST.index(test.status) < _WORST_FIRST.index(known.status):
-            found[test.name] = test
+        if known is not None:
+            worse = min(known, test, key=lambda one: _WORST_FIRST.index(one.status))
+            test = replace(worse, passes=known.passes + test.passes)
+        found[test.name] = test
     return list(found.values())
 
 
@@ -84,9 +88,26 @@ def _read_file(path: Path, ctest_endings: Mapping[str, str]) -> list[ReportedTes
     if root.tag not in ("testsuites", "testsuite"):
         return []
     tests = list(_tests_in(root, ctest_endings))
-    if _counts_failures(root) and not any(test.status in FAILURES for test in tests):
+    is_named = any(test.status in FAILURES for test in tests) or any(map(_may_fail, root.iter("testcase")))
+    if _counts_failures(root) and not is_named:
         raise Unavailable(f"{path.name} counts failures and names none. Check the program that wrote it.")
+    if _has_unnamed_catch2_failure(root):
+        raise Unavailable(f"{path.name} counts more failures than it names. Did a [!shouldfail] test pass?")
     return tests
+
+
+def _has_unnamed_catch2_failure(root: Element) -> bool:
+    for suite in root.iterfind("testsuite[@hostname='tbd']"):
+        named = sum(child.tag in ("failure", "error") for child in suite.iter())
+        counts = (suite.get(key, "0") for key in ("failures", "errors"))
+        if sum(int(count) for count in counts if count.isdecimal()) > named:
+            return True
+    return False
+
+
+def _may_fail(case: Element) -> bool:
+    """Catch2 writes this for [!shouldfail] too."""
+    return any("!mayfail" in _message(skip) for skip in case.findall("skipped"))
 
 
 def _counts_failures(root: Element) -> bool:
@@ -120,7 +141,7 @@ def _test(case: Element, suite: Element, ctest_endings: Mapping[str, str]) -> Re
         texts = [child.text or "" for child in case if child.tag in details]
         output = "\n".join(text for text in texts if text.strip())
     executed = bool(name) and _was_executed(case, status, cause)
-    return ReportedTest(name or _set_up_name(suite), status, cause, output, executed)
+    return ReportedTest(name or _set_up_name(suite), status, cause, output, executed, int(status == "pass"))
 
 
 def _was_executed(case: Element, status: CaseStatus, cause: str) -> bool:
@@ -128,18 +149,19 @@ def _was_executed(case: Element, status: CaseStatus, cause: str) -> bool:
         return False
     if status == "xfail":
         # pytest writes the same for a test that failed and for one that called `pytest.xfail()` at its start.
-        return case.find("failure") is not None
+        return _may_fail(case)
     return not cause.startswith(_PYTEST_BEFORE_THE_TEST)
 
 
 def _judge(case: Element, ctest_ending: str) -> tuple[CaseStatus, str]:
     state, skip = case.get("status", ""), case.find("skipped")
+    problems = [child for child in case if child.tag in ("failure", "error")]
+    if problems and _may_fail(case):
+        return "xfail", f"it may fail: {_message(problems[0])}"
     if failures := case.findall("failure"):
         cause = "\n".join(map(_message, failures))
         if cause.startswith("[XPASS(strict)]"):
             return "xpass", cause
-        if skip is not None and "!mayfail" in _message(skip):  # Catch2, for [!shouldfail] too.
-            return "xfail", f"{_message(skip)}: {cause}"
         if state == "fail":
             return _judge_ctest_failure(case, cause or ctest_ending)
         return "fail", cause

@@ -45,6 +45,10 @@ class CaseResult(msgspec.Struct, frozen=True, kw_only=True):
     """It is there to be timed, whether or not it gave a time."""
     statistic: str | None = None
     """What `seconds` is, unless it is the median of the samples. Only like ones are compared."""
+    executed: bool = True
+    """False for a failure that came before the test's own code, as in its set-up."""
+    passes: int = 0
+    """For a case that did not pass: how many other reports of the same name did."""
 
 
 class CellResult(msgspec.Struct, frozen=True, kw_only=True):

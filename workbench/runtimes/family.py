@@ -34,6 +34,10 @@ def set_mark(pid: int, mark: int) -> None:
 
 def end_family(mark: int, group: int | None = None) -> None:
     """Kill what carries the mark, with its descendants, and the process group. Returns when they are dead."""
+    if group is not None:
+        # Or a shell could outlive its child for a moment, and go on to its next command or exit with 0.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, signal.SIGSTOP)
     killed: list[psutil.Process] = []
     seen: set[int] = set()
     look_again = True

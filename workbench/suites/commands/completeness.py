@@ -33,7 +33,7 @@ _FAILED_CASE_STATUSES = {
     re.compile(r"\bctest\b(?![./-])"): range(8, 9),
     re.compile(r"--gtest_output"): range(1, 2),
     # Catch2 2 exits with the number of failed assertions.
-    re.compile(r"(-r|--reporters?)[ =](?i:junit)"): range(1, _TIMED_OUT),
+    re.compile(r"(-r|--reporters?)[ =](?i:junit)"): range(1, 256),
 }
 """The test programs that we know, with the statuses by which each says that a case failed."""
 _USUAL_STATUSES = (1, 2, 8, 42)
@@ -44,10 +44,19 @@ _REPORT_OPTION = {
     "test": re.compile(r"--junit-?xml|--output-junit|--gtest_output"),
     "bench": re.compile(r"--benchmark_out\b|--benchmark-json|--json\b"),
 }
-_STOPS_AT_FIRST_FAILURE = re.compile(
-    r"--stop-on-failure|--gtest_fail_fast|GTEST_FAIL_FAST=1|--abort(x|-after)?\b"
+_LOSES_CASES = re.compile(
+    r"--stop-on-failure|--gtest_fail_fast|GTEST_FAIL_FAST=1|--abort(x|-after)?\b|--maxfail|--exitfirst"
+    r"|--(stepwise|sw)\b|--gtest_repeat|--max-worker-restart"
 )
-_CATCH_STOPS = re.compile(r"\s-[ax]\b")
+"""Options with which a failure ends the program, or with which only its last round is reported."""
+_SHORT_STOP_OPTION = re.compile(r"\s-(a|[vsq]*x[vsq]*)(?=\s|$)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+# What bash and dash say when a program that they started is killed.
+_SHELL_SAW_A_CRASH = re.compile(
+    r"^(?:\S+: line \d+: +\d+ )?(Segmentation fault|Aborted|Bus error|Illegal instruction|Killed"
+    r"|Floating point exception)(?:$| +\(core dumped\)|  +\S)",
+    re.MULTILINE,
+)
 _PYTEST_STOPPED = re.compile(
     r"^!+ (.*(?:Interrupt|Exit|stopping after|session-timeout).*?) !+\r?$", re.MULTILINE
 )
@@ -82,19 +91,31 @@ class Execution:
     failing_reports: int
 
 
-def swallowed_crash(trace: Trace) -> str | None:
+def swallowed_crash(execution: Execution) -> str | None:
     """A crash that the script went on from, as `a || status=$?` does."""
-    for step in trace.steps:
-        if step.status in _CRASHES and not _HOUSEKEEPING.match(step.text):
+    for step in execution.trace.steps:
+        if _HOUSEKEEPING.match(step.text):
+            continue
+        if step.status in _CRASHES:
             return f"`{step.text}` died of {_CRASHES[step.status]}"
         if step.status == _TIMED_OUT and step.text.startswith("timeout "):
             return f"`{step.text}` timed out"
+        runs_a_script = _shell_script(step.text, execution.sources) is not None
+        if runs_a_script and (crash := _SHELL_SAW_A_CRASH.search(execution.output)):
+            return f"a program that `{step.text}` started crashed ({crash[1]})"
     return None
 
 
 def why_incomplete(execution: Execution) -> str | None:
     """None if nothing suggests that a case was left out. Otherwise the reason, with its remedy."""
-    for check in (_stopped_early, _lost_report, _odd_status, _skipped_command, _hidden_commands):
+    for check in (
+        _stopped_early,
+        _lost_report,
+        _odd_status,
+        _skipped_command,
+        _hidden_commands,
+        _ignored_status,
+    ):
         if reason := check(execution):
             return reason
     return None
@@ -102,20 +123,30 @@ def why_incomplete(execution: Execution) -> str | None:
 
 def _stopped_early(execution: Execution) -> str | None:
     remedy = "Let it run to its end"
-    if banner := _PYTEST_STOPPED.search(execution.output):
+    output = _COLOUR.sub("", execution.output)
+    if banner := _PYTEST_STOPPED.search(output):
         return f"pytest stopped early ({banner[1]}). {remedy}: no -x, and --continue-on-collection-errors."
-    progress = _CTEST_PROGRESS.findall(execution.output)
+    progress = _CTEST_PROGRESS.findall(output)
     if progress and int(progress[-1][0]) < int(progress[-1][1]):
         return f"CTest stopped after {progress[-1][0]} of {progress[-1][1]} tests. {remedy}."
     if not execution.failing_reports:
         return None
     for step in execution.trace.steps:
-        option = _STOPS_AT_FIRST_FAILURE.search(step.text)
+        option = _LOSES_CASES.search(step.text)
         if not option and (program := _known_program(step.text)):
-            option = _CATCH_STOPS.search(step.text, program.end())
+            option = _SHORT_STOP_OPTION.search(step.text, program.end())
         if option:
-            return f"{option[0].strip()} ends it at the first failure. {remedy}."
+            return f"with {option[0].strip()}, a report does not go past the first failure. Leave it out."
+        if "--preset" in step.text and _a_preset_stops(execution.sources):
+            return f"a CTest preset has stopOnFailure. {remedy}."
     return None
+
+
+def _a_preset_stops(sources: Path) -> bool:
+    presets = (
+        path.read_text(errors="replace") for path in sources.glob("CMake*Presets.json") if path.is_file()
+    )
+    return any(re.search(r'"stopOnFailure"\s*:\s*true', text) for text in presets)
 
 
 def _lost_report(execution: Execution) -> str | None:
@@ -133,14 +164,15 @@ def _odd_status(execution: Execution) -> str | None:
     """Each non-zero status must be a test program's way to say that a case in its own report failed."""
     steps = execution.trace.steps
     failed = []
-    for step in steps:
+    for step, following in zip(steps, [*steps[1:], None], strict=False):
         if not step.status or _HOUSEKEEPING.match(step.text) or _SETS_STATUS.match(step.text):
             continue
         expected = _failed_case_statuses([step])
         if expected and step.status not in expected:
             return f"`{step.text}` exited with status {step.status}, which does not mean a failed case."
-        # In a script that ends well, other programs' failures were the script's own business.
-        if expected or execution.status:
+        # Another program's failure is the script's own business, unless the exit status may be that one's.
+        is_dismissed = following is not None and following.text in ("true", ":")
+        if expected or (execution.status and not is_dismissed):
             failed.append(step)
     if len(failed) > execution.failing_reports:
         return f"no report accounts for the failure of `{failed[0].text}` or a later command. {_USE_A_LIST}"
@@ -163,7 +195,8 @@ def _skipped_command(execution: Execution) -> str | None:
     if not execution.failing_reports or not steps:
         return None
     first = next((at for at, step in enumerate(steps) if _is_test(step.text)), len(steps) - 1)
-    _, found, rest = listing.partition(steps[first].text)
+    before, found, rest = listing.partition(steps[first].text)
+    rest = _without_other_branches(rest, _indentation(before.rpartition("\n")[2]))
     if not found:
         return f"it does not show what was to follow `{steps[first].text}`. {_USE_A_LIST}"
     ended_by_choice = execution.status or _SETS_STATUS.match(steps[-1].text)
@@ -178,6 +211,25 @@ def _skipped_command(execution: Execution) -> str | None:
         if _SHELL_SYNTAX.sub("", statement):
             return f"`{statement.strip(' ;&')}` never ran. {_USE_A_LIST}"
     return None
+
+
+def _without_other_branches(rest: str, depth: int) -> str:
+    """`rest` follows a command indented by `depth`. The `else` of an `if` around that was not to run."""
+    first, *lines = rest.split("\n")
+    kept, skipping_at = [first], None
+    for line in lines:
+        indentation, word = _indentation(line), line.strip().partition(" ")[0].rstrip(";") or line.strip()
+        if skipping_at is None and indentation < depth and word in ("else", "elif", ";;"):
+            skipping_at = indentation - 4 if word == ";;" else indentation
+        if skipping_at is None:
+            kept.append(line)
+        elif indentation <= skipping_at and word in ("fi", "esac"):
+            depth, skipping_at = indentation, None
+    return "\n".join(kept)
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
 
 
 def _hidden_commands(execution: Execution) -> str | None:
@@ -197,6 +249,26 @@ def _hidden_commands(execution: Execution) -> str | None:
     return None
 
 
+def _ignored_status(execution: Execution) -> str | None:
+    """A script that ends well may have gone on past a test program that failed and left no report."""
+    for step in execution.trace.steps:
+        script = None if _HOUSEKEEPING.match(step.text) else _shell_script(step.text, execution.sources)
+        if script is None:
+            continue
+        statements = _statements(script)
+        tests = [at for at, statement in enumerate(statements) if _known_program(statement)]
+        if len(tests) < 2 and not (tests and "done" in statements[tests[0] :]):
+            continue
+        stops_on_error = re.search(r"(\bset|sh) +(-\w+ +)*-(\w*e|o errexit)", f"{step.text}\n{script}")
+        for at in tests:
+            alternative = statements[at].partition("||")[2].strip()
+            is_noted = "$?" in "".join(statements[at + 1 : at + 2]) or statements[at].startswith("if ")
+            is_last = at == len(statements) - 1
+            if alternative in ("true", ":") or not (alternative or stops_on_error or is_noted or is_last):
+                return f"`{step.text}` ignores how `{statements[at]}` ends. {_USE_A_LIST}"
+    return None
+
+
 def _shell_script(command: str, sources: Path) -> str | None:
     """The text of the shell script that `command` runs, if it is one that we can read."""
     if inline := re.search(r"sh (?:-\w+ )*-\w*c (['\"])(.*)\1", command, re.DOTALL):
@@ -212,13 +284,17 @@ def _shell_script(command: str, sources: Path) -> str | None:
     return None
 
 
-def _goes_on_after_a_test(script: str) -> bool:
+def _statements(script: str) -> list[str]:
     code = re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))
-    statements = [statement.strip() for statement in re.split(r"[;\n]|&&", code)]
+    return [statement.strip() for statement in re.split(r"[;\n]|&&", code) if statement.strip()]
+
+
+def _goes_on_after_a_test(script: str) -> bool:
+    statements = _statements(script)
     first = next((at for at, statement in enumerate(statements) if _is_test(statement)), None)
     if first is None or _RUNS_OTHERS.search(statements[first]):
         return True
-    harmless = re.compile(r"$|(exit|fi|esac|echo)\b(?!.*OUT)")
+    harmless = re.compile(r"(exit|fi|esac|echo)\b(?!.*OUT)")
     return not all(harmless.match(statement) for statement in statements[first + 1 :])
 
 

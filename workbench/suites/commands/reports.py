@@ -1,5 +1,6 @@
 """The cases in the files that one `test` or `bench` command wrote under $OUT."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from workbench.results.junit import ReportedTest, keep_worse, read_junit
 from workbench.results.model import FAILURES, CaseResult
 
 CAUSE_LENGTH = 2000
+_WORKER_CRASH = re.compile(r"worker '\w+' crashed while running .*")
+"""As pytest-xdist says it."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Reported:
     failing_files: int
     any_executed: bool
     launch: Launch | None = None
+    crash: str | None = None
+    """A crash of the test program itself, of which only its report tells."""
 
 
 def read_tests(out: Path, log: Path, printed: str) -> Reported:
@@ -29,6 +34,7 @@ def read_tests(out: Path, log: Path, printed: str) -> Reported:
         files=len(files),
         failing_files=sum(any(test.status in FAILURES for test in file) for file in files),
         any_executed=any(test.executed for test in tests),
+        crash=next((found[0] for test in tests if (found := _WORKER_CRASH.search(test.cause))), None),
     )
 
 
@@ -60,5 +66,11 @@ def _case(test: ReportedTest, number: int, log: Path) -> CaseResult:
         log = log.with_name("failures") / f"{log.stem}-{number}.log"
         log.parent.mkdir(exist_ok=True)
         log.write_text(test.output, encoding="utf-8")
-    cause = test.cause[:CAUSE_LENGTH] or None
-    return CaseResult(name=test.name, status=test.status, cause=cause, log=str(log) if failed else None)
+    return CaseResult(
+        name=test.name,
+        status=test.status,
+        cause=test.cause[:CAUSE_LENGTH] or None,
+        log=str(log) if failed else None,
+        executed=test.executed or not failed,
+        passes=0 if test.status == "pass" else test.passes,
+    )

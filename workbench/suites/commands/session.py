@@ -1,6 +1,7 @@
 """Run the `test` and `bench` commands of a user's suite, and judge each one alone."""
 
 import shutil
+import signal
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -23,7 +24,7 @@ from workbench.suites.commands.trace import read_trace, traced_shell
 from workbench.suites.commands.workspace import Workspace
 from workbench.suites.interface import Probe, Site
 
-_LOWEST_SIGNAL_STATUS = 128
+_SIGNAL_STATUSES = range(128, 128 + signal.NSIG)
 _EXPECTED = {"test": "JUnit XML into $OUT/NAME.xml", "bench": "benchmark JSON into $OUT/NAME.json"}
 
 
@@ -124,7 +125,12 @@ class CommandSession:
         command = Command(
             argv,
             self._workspace.sources,
-            {**self._workspace.with_own_places(site.product.env), **variables, "OUT": str(out)},
+            {
+                **self._workspace.with_own_places(site.product.env),
+                **_to_the_end(site.product.env),
+                **variables,
+                "OUT": str(out),
+            },
             writable=[self._workspace.folder, out, trace],
             gpus=site.gpus,
             untrusted=True,
@@ -137,7 +143,7 @@ class CommandSession:
         except Unavailable as unreadable:
             return _Judged(None, unreadable if status == 0 else self._failure(entry, status, log))
         # A failed case accounts for an ordinary non-zero status, but not for a signal or a timeout.
-        if status is None or status >= _LOWEST_SIGNAL_STATUS or (status and not reported.failing_files):
+        if status is None or status in _SIGNAL_STATUSES or (status and not reported.failing_files):
             return _Judged(reported, self._failure(entry, status, log))
         execution = Execution(
             kind=entry.kind,
@@ -161,7 +167,7 @@ class CommandSession:
 
 
 def _lack_of_evidence(entry: _Entry, execution: Execution, reported: Reported) -> WorkbenchError | None:
-    if crash := swallowed_crash(execution.trace):
+    if crash := swallowed_crash(execution) or reported.crash:
         return CellError(f"in {entry.title}, {crash}.")
     if not reported.cases:
         return Unavailable(f"{entry.title} reported nothing. Have it write {_EXPECTED[entry.kind]}.")
@@ -175,6 +181,12 @@ def _lack_of_evidence(entry: _Entry, execution: Execution, reported: Reported) -
     return None
 
 
+def _to_the_end(variables: Mapping[str, str]) -> dict[str, str]:
+    """A project's own settings may stop a test program at its first failure. These outrank them."""
+    pytest_options = f"{variables.get('PYTEST_ADDOPTS', '')} --maxfail=0".strip()
+    return {"PYTEST_ADDOPTS": pytest_options, "GTEST_FAIL_FAST": "0"}
+
+
 def _entries(kind: str, commands: str | tuple[str, ...] | None) -> list[_Entry]:
     if not commands:
         return []
@@ -185,7 +197,7 @@ def _entries(kind: str, commands: str | tuple[str, ...] | None) -> list[_Entry]:
 
 def _unique_name(name: str, entry: _Entry, seen: set[str]) -> str:
     """Two commands may run one test in two ways. Merged, a failure of one would hide the other's."""
-    unique = repeated_name(name, entry.number) if name in seen else name
+    unique = repeated_name(name, "command", entry.number) if name in seen else name
     seen.add(name)
     return unique
 

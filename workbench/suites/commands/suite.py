@@ -29,6 +29,16 @@ from workbench.suites.commands.workspace import Workspace, tidy
 from workbench.suites.interface import Site
 
 _CMAKE_ERROR = re.compile(r"^CMake Error at .*(\n  .*){1,5}", re.MULTILINE)
+_DISTRIBUTION_NAME = re.compile(
+    r"""(?:^\[(?:project|tool\.poetry|metadata)\]\s*$.*?^|\bsetup\(.*?\b)name\s*=\s*["']?([\w.-]+)""",
+    re.MULTILINE | re.DOTALL,
+)
+_NOT_INSTALLED = re.compile(r"(\S+) is already installed with the same version as the provided wheel")
+_DEPENDENCIES = re.compile(
+    r"(^|/)((third|3rd)[-_]?party|extern(als?)?|ext|dep(endencie)?s|vendor|tpls?|subprojects|docs?|cmake)/",
+    re.IGNORECASE,
+)
+"""Where a missing submodule is someone else's code, which a build asks for by itself if it needs it."""
 _VENV_SECONDS = 300
 
 
@@ -65,7 +75,7 @@ class CommandSuite:
         if cell.device == "none" and not table.build:
             raise Unavailable(f"it is to be compiled only, and [suite.{self._name}] has no `build` command.")
         is_local = environment.runtime == "local"
-        _require_whole_copy(snapshot, is_local)
+        _require_whole_copy(snapshot, is_local, is_tested=cell.device != "none")
         variables = _variables(cell, request.arch)
         inputs = (environment.fingerprint, variables, table.build, table.network, request.relocation)
         key = digest(*inputs, snapshot.digest_of(list(snapshot.files)))
@@ -79,7 +89,7 @@ class CommandSuite:
                     f"{edited[0]} changed after the run began, so its cells would test different sources. "
                     "Run it again; if the run itself writes that file, have git ignore it."
                 )
-            _make_venv(request, workspace, variables)
+            _make_venv(request, workspace, variables, snapshot.root)
             if table.build:
                 self._compile(request, workspace, variables)
             if request.relocation:
@@ -127,8 +137,13 @@ class CommandSuite:
             status = run(request.environment, command, workspace.log, table.timeout)
         if status is None:
             raise CellError(overtime("`build`", self._name, table))
+        output = workspace.output()
+        if status == 0 and (skipped := _NOT_INSTALLED.search(output)):
+            raise Unavailable(
+                f"pip kept the {skipped[1]} that was already installed, so no test would see this build. "
+                "Uninstall it from the toolchain's Python, or pass --force-reinstall."
+            )
         if status:
-            output = workspace.output()
             require_healthy_host(status, output)
             cmake = _CMAKE_ERROR.search(output)
             raise CellError(
@@ -136,8 +151,14 @@ class CommandSuite:
             )
 
 
-def _require_whole_copy(snapshot: Snapshot, is_local: bool) -> None:
-    """A test program passes over a dangling link without a word."""
+def _require_whole_copy(snapshot: Snapshot, is_local: bool, is_tested: bool) -> None:
+    """A test program passes over a dangling link or an empty folder without a word."""
+    for name in snapshot.empty_submodules if is_tested else ():
+        if not _DEPENDENCIES.search(name):
+            raise Unavailable(
+                f"the submodule {name} is not checked out, and may hold tests. Run `git submodule update "
+                "--init`, or give it `update = none` in .gitmodules if nothing needs it."
+            )
     for name, target in snapshot.links_to_ignored.items():
         raise Unavailable(
             f"the link {name} leads to {target}, which git ignores, so the suite's copy would lack it. "
@@ -150,12 +171,22 @@ def _require_whole_copy(snapshot: Snapshot, is_local: bool) -> None:
         )
 
 
-def _make_venv(request: BuildRequest, workspace: Workspace, variables: Mapping[str, str]) -> None:
+def _distribution_name(sources: Path) -> str:
+    """As a wheel's files spell it; empty if the project does not state one plainly."""
+    for file in ("pyproject.toml", "setup.cfg", "setup.py"):
+        text = (sources / file).read_text(errors="replace") if (sources / file).is_file() else ""
+        if found := _DISTRIBUTION_NAME.search(text):
+            return re.sub(r"[-_.]+", "_", found[1]).lower()
+    return ""
+
+
+def _make_venv(request: BuildRequest, workspace: Workspace, variables: Mapping[str, str], root: Path) -> None:
+    arguments = shlex.join([str(workspace.python), str(root), _distribution_name(workspace.sources)])
     source = Path(__file__).with_name("make_venv.py").read_text(encoding="utf-8")
     script = (
         "python=$(command -v python || command -v python3) || exit 0\n"
         '"$python" -c "import venv" 2>/dev/null || exit 0\n'
-        f'"$python" -I -c {shlex.quote(source)} {shlex.quote(str(workspace.python))}'
+        f'"$python" -I -c {shlex.quote(source)} {arguments}'
     )
     command = Command(shell(script), workspace.folder, variables, writable=[workspace.folder])
     if run(request.environment, command, workspace.log, _VENV_SECONDS) != 0:
