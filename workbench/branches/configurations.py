@@ -1,21 +1,27 @@
 """Every configuration that ever was or may be, and which of them a project supports.
 
-A set of configurations is an integer with one bit for each.
+A configuration is a toolkit and, for CUDA, the host pass or the device pass for one architecture.
 """
 
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import Specifier, SpecifierSet
 
 from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
 from workbench.matrix.schema import Platform, Support
 from workbench.vendors import VENDORS
 
+Mask: TypeAlias = int
+"""A set of configurations, with one bit for each. Bit 0 is the first of `Universe.configurations`.
+
+`a & b` is those in both sets, `a | b` those in either, and `a & ~b` those in the first alone; 0 is the empty
+set. Sets that share no member can be joined with `sum`.
+"""
 Triple = tuple[int, int, int]
 _Key = TypeVar("_Key", bound=Hashable)
 PLATFORMS: tuple[Platform, ...] = (*VENDORS, "cpu")
@@ -26,6 +32,7 @@ TITLES = {
     "cpu": "a CPU-only build",
     "other": "another platform",
 }
+# The highest minor or patch number, and the highest major number, that a release is taken to have.
 LAST = 99
 LAST_MAJOR = 9999
 
@@ -62,9 +69,11 @@ class Toolkit:
     versions: Versions
     label: str
     listed: bool = False
+    """The catalog has it, so it is known to exist."""
     architectures: tuple[Span, ...] = ()
     libraries: dict[str, Versions] = field(default_factory=dict)
-    mask: int = 0
+    mask: Mask = 0
+    """Its configurations."""
 
 
 class Configuration(NamedTuple):
@@ -78,6 +87,8 @@ class Configuration(NamedTuple):
 
 
 class Universe:
+    """All configurations, in order of age within each platform, and the sets of them that matter."""
+
     def __init__(self, catalog: Catalog, support: Support, oldest_arch: str | None = None) -> None:
         self.support = support
         self.toolkits = [
@@ -90,46 +101,52 @@ class Universe:
         )
         self.toolkits += [like_cuda, apart]
         self.configurations: list[Configuration] = []
-        self.platforms: dict[str, int] = dict.fromkeys((*PLATFORMS, "other"), 0)
-        self.architectures: dict[Span, int] = {}
+        self.platforms: dict[str, Mask] = dict.fromkeys((*PLATFORMS, "other"), 0)
+        self.architectures: dict[Span, Mask] = {}
         for toolkit in self.toolkits:
             self._add(toolkit)
-        self.all = (1 << len(self.configurations)) - 1
+        self.all: Mask = (1 << len(self.configurations)) - 1
         self.listed = self.where(lambda toolkit: toolkit.listed)
-        self.device = sum(self.architectures.values())
-        floor = int(oldest_arch[3:]) * 10 if oldest_arch else 0
-        retired = sum(mask for span, mask in self.architectures.items() if span.high < floor)
-        self.promised = self.where(self._is_promised) & ~retired
-        self.unmentioned = sum(
-            self.platforms[platform] for platform in PLATFORMS if getattr(support, platform) is None
-        )
+        """Those whose release is known to exist."""
+        self.device: Mask = sum(self.architectures.values())
+        """CUDA's device passes."""
         self.other, self._like_cuda = self.platforms["other"], like_cuda.mask
-        self.unmentioned |= self.other
-        self.supported = self.promised | self.unmentioned & ~retired
+        oldest = int(oldest_arch.removeprefix("sm_")) * 10 if oldest_arch else 0
+        retired = sum(mask for span, mask in self.architectures.items() if span.high < oldest)
+        self.promised = self.where(self._is_promised) & ~retired
+        """Those that `[support]` names."""
+        silent = [platform for platform in PLATFORMS if getattr(support, platform) is None]
+        self.unmentioned = self.on([*silent, "other"])
+        """Those on platforms that `[support]` neither names nor drops."""
+        self.supported = self.promised | (self.unmentioned & ~retired)
+        """Those that may not lose a branch."""
         self._check_ranges()
 
-    def where(self, test: Callable[[Toolkit], bool]) -> int:
+    def where(self, test: Callable[[Toolkit], bool]) -> Mask:
         return sum(toolkit.mask for toolkit in self.toolkits if test(toolkit))
 
-    def on(self, platforms: Collection[str]) -> int:
+    def on(self, platforms: Collection[str]) -> Mask:
         return sum(mask for platform, mask in self.platforms.items() if platform in platforms)
 
-    def built_like(self, platforms: Collection[str]) -> int:
+    def built_like(self, platforms: Collection[str]) -> Mask:
         """The configurations whose build may have the options of these platforms."""
         if "cuda" in platforms:
             return self.on(platforms) | self._like_cuda
         return self.on(platforms)
 
-    def partition(self, key: Callable[[Toolkit], _Key | None]) -> dict[_Key, int]:
-        parts: dict[_Key, int] = {}
+    def partition(self, key: Callable[[Toolkit], _Key | None]) -> dict[_Key, Mask]:
+        parts: dict[_Key, Mask] = {}
         for toolkit in self.toolkits:
             if (value := key(toolkit)) is not None:
                 parts[value] = parts.get(value, 0) | toolkit.mask
         return parts
 
-    def example(self, mask: int) -> Configuration:
+    def example(self, mask: Mask) -> Configuration:
+        return self.configurations[self.representative(mask).bit_length() - 1]
+
+    def representative(self, mask: Mask) -> Mask:
         """The oldest of these configurations, preferring a release that exists."""
-        return self.configurations[lowest(mask & self.listed or mask).bit_length() - 1]
+        return lowest((mask & self.listed) or mask)
 
     def _add(self, toolkit: Toolkit) -> None:
         for architecture in (None, *toolkit.architectures):
@@ -165,7 +182,8 @@ class Universe:
             )
 
 
-def lowest(mask: int) -> int:
+def lowest(mask: Mask) -> Mask:
+    """The first configuration of a set. A number and its negative share only their lowest bit."""
     return mask & -mask
 
 
@@ -175,23 +193,27 @@ def triple(version: str) -> Triple:
 
 
 def _meets(promise: str, versions: Versions) -> bool:
-    """Whether the range holds any of the versions. `<=12.9` and `==12.9` take in 12.9's patch releases."""
+    """Whether the range holds any of the versions."""
     clauses = SpecifierSet(promise)
+    # If it holds any, it holds one of the two ends, or a version at or just after one that it names.
     candidates = {versions.first, versions.last}
     if len(candidates) > 1:
-        for named, step in product((triple(clause.version) for clause in clauses), (0, 1)):
-            major, minor, patch = named
+        for clause, step in product(clauses, (0, 1)):
+            major, minor, patch = triple(clause.version)
             candidates |= {(major, minor, patch + step), (major, minor + step, 0), (major + step, 0, 0)}
     for candidate in candidates:
-        whole, short = ".".join(map(str, candidate)), f"{candidate[0]}.{candidate[1]}"
         if versions.first <= candidate <= versions.last and all(
-            clause.contains(
-                short if clause.operator in ("<=", "==") and clause.version.count(".") == 1 else whole
-            )
-            for clause in clauses
+            _allows(clause, candidate) for clause in clauses
         ):
             return True
     return False
+
+
+def _allows(clause: Specifier, version: Triple) -> bool:
+    """Unlike in PEP 440, `<=12.9` and `==12.9` take in 12.9's patch releases."""
+    ignores_patches = clause.operator in ("<=", "==") and clause.version.count(".") == 1
+    parts = version[:2] if ignores_patches else version
+    return clause.contains(".".join(map(str, parts)))
 
 
 def _toolkits(releases: list[Release], support: Support) -> list[Toolkit]:
@@ -215,6 +237,7 @@ def _toolkits(releases: list[Release], support: Support) -> list[Toolkit]:
 
 
 def _patches(release: Release, named: set[Triple], still_patched: bool) -> Iterator[Toolkit]:
+    """A toolkit for each patch of a release that the catalog or `[support]` names, and one for any later."""
     major, minor, _ = triple(release.version)
     title = f"{TITLES[release.vendor]} {release.version}"
     architectures = _architectures(release)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from workbench.branches.configurations import Mask
+
 MAX_STEPS = 20_000
 
 
@@ -27,22 +29,25 @@ class Unknown:
 @dataclass(eq=False, slots=True)
 class DecisionNode:
     rank: int
+    """Every path asks about the unknowns in this order, which gives each condition just one diagram."""
     unknown: Unknown
     no: "Condition"
     yes: "Condition"
 
 
-Condition: TypeAlias = int | DecisionNode
+Condition: TypeAlias = Mask | DecisionNode
 
 
 class Logic:
-    def __init__(self, everything: int) -> None:
+    """Makes and combines conditions. It remembers every result, so use one for a whole project."""
+
+    def __init__(self, everything: Mask) -> None:
         self.true = everything
         self._ranks: dict[Unknown, int] = {}
         self._nodes: dict[tuple[int, Condition, Condition], DecisionNode] = {}
         self._conjunctions: dict[tuple[Condition, Condition], Condition] = {}
         self._negations: dict[DecisionNode, Condition] = {}
-        self._possible: dict[DecisionNode, int] = {}
+        self._possible: dict[DecisionNode, Mask] = {}
         self._steps = 0
 
     def unknown(self, text: str, remedy: str | None = None) -> Condition:
@@ -72,7 +77,7 @@ class Logic:
             self._negations[condition] = self._node(condition.rank, condition.unknown, no, yes)
         return self._negations[condition]
 
-    def possible(self, condition: Condition) -> int:
+    def possible(self, condition: Condition) -> Mask:
         """The configurations in which it holds for some value of the unknowns."""
         if isinstance(condition, int):
             return condition
@@ -80,15 +85,17 @@ class Logic:
             self._possible[condition] = self.possible(condition.no) | self.possible(condition.yes)
         return self._possible[condition]
 
-    def possible_if(self, condition: Condition, assumed: Callable[[Unknown], bool]) -> int:
+    def possible_if(self, condition: Condition, assumed: Callable[[Unknown], bool]) -> Mask:
         """Like `possible`, where the assumed unknowns are true."""
-        seen: dict[Condition, int] = {}
+        seen: dict[Condition, Mask] = {}
 
-        def visit(node: Condition) -> int:
+        def visit(node: Condition) -> Mask:
             if isinstance(node, int):
                 return node
             if node not in seen:
-                seen[node] = visit(node.yes) | (0 if assumed(node.unknown) else visit(node.no))
+                seen[node] = visit(node.yes)
+                if not assumed(node.unknown):
+                    seen[node] |= visit(node.no)
             return seen[node]
 
         return visit(condition)
@@ -118,11 +125,10 @@ class Logic:
             self._steps += 1
             if self._steps > MAX_STEPS:
                 raise TooHard("it has too many unknowns to decide")
-            no, yes = (
-                (right.no, right.yes)
-                if isinstance(right, DecisionNode) and right.rank == left.rank
-                else (right,) * 2
-            )
+            # `left` asks the earlier question. `right` either asks the same one or does not depend on it.
+            no = yes = right
+            if isinstance(right, DecisionNode) and right.rank == left.rank:
+                no, yes = right.no, right.yes
             found = self._node(left.rank, left.unknown, self._both(left.no, no), self._both(left.yes, yes))
             self._conjunctions[left, right] = found
         return found

@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from workbench.branches import version_macros
+from workbench.branches.build_scripts import BuildScripts
 from workbench.branches.compile_commands import CompileCommands, read_build
-from workbench.branches.configurations import TITLES, Span, Toolkit, Universe
+from workbench.branches.configurations import TITLES, Mask, Span, Toolkit, Universe
 from workbench.branches.includes import Includes, IncludeTarget
 from workbench.branches.other_platforms import OtherPlatforms
 from workbench.branches.source import IDENTIFIER, Definition, Directive, parse_definition
@@ -29,10 +30,10 @@ TOOLKIT = "TOOLKIT$"
 class Presence(NamedTuple):
     """The configurations in which a vendor's macro is defined before a file's first line."""
 
-    always: int
-    perhaps: int
+    always: Mask
+    perhaps: Mask
     question: str
-    """Macros that come and go together have the same one."""
+    """What `perhaps` depends on. Macros that come and go together have the same question."""
     remedy: str | None
     """What would settle it; none if it really varies."""
 
@@ -49,6 +50,10 @@ class SourceProject:
     @cached_property
     def includes(self) -> Includes:
         return Includes(self.tree, list(self.build.search_path))
+
+    @cached_property
+    def scripts(self) -> BuildScripts:
+        return BuildScripts(self.tree)
 
     @cached_property
     def other_platforms(self) -> OtherPlatforms:
@@ -68,18 +73,19 @@ class SourceProject:
     def _is_excluded(self, path: str) -> bool:
         return any(matches(pattern, path) for pattern in self.facts.exclude)
 
-    def compiled_in(self, path: str) -> int:
-        """Under its own name, or that of a link to it."""
+    def compiled_in(self, path: str) -> Mask:
+        """The configurations that compile a file, under its own name or that of a link to it."""
         mask = self._compiled_in(path)
-        for link in self.tree.links.get(path, ()) if mask != self.universe.all else ():
-            mask |= self._compiled_in(link)
+        if mask != self.universe.all:
+            for link in self.tree.links.get(path, ()):
+                mask |= self._compiled_in(link)
         # Another platform may compile whatever CUDA does, if the tree shows that there is one.
         has_other = self.facts.other_platforms != "none" and self.other_platforms.sign_for(path)
         if has_other and mask & self.universe.platforms["cuda"]:
             return mask | self.universe.other
         return mask & ~self.universe.other
 
-    def ask_about(self, unmentioned: int, path: str) -> str:
+    def ask_about(self, unmentioned: Mask, path: str) -> str:
         """These configurations are on platforms that the config is silent about: how to settle them."""
         silent = [name for name, mask in self.universe.platforms.items() if mask & unmentioned]
         if silent == ["other"]:
@@ -92,19 +98,19 @@ class SourceProject:
         lines = ", ".join(f'{name} = "none"' for name in named)
         return f"it depends on {titles}; add a range or {lines} to [support]"
 
-    def _compiled_in(self, path: str) -> int:
+    def _compiled_in(self, path: str) -> Mask:
         for pattern, platforms in reversed(self.facts.only.items()):
             if matches(pattern, path):
                 return self.universe.on(platforms)
         return self.universe.all
 
-    def allowing(self, macro: str) -> int:
+    def allowing(self, macro: str) -> Mask:
         """The configurations whose build may define it."""
         if macro in self.facts.options:
             return self.universe.built_like(self.facts.options[macro])
         return self.universe.all
 
-    def requiring(self, macro: str) -> int:
+    def requiring(self, macro: str) -> Mask:
         """The configurations whose build is sure to define it, with a value that is not known."""
         return self.universe.other if self.other_platforms.is_selected_by(macro) else 0
 
@@ -117,16 +123,17 @@ class SourceProject:
         ]
 
     @cached_property
-    def definitions(self) -> dict[str, dict[Definition, int]]:
+    def definitions(self) -> dict[str, dict[Definition, Mask]]:
         """The macros that the build generates, and the configurations that have each definition."""
         tables = [(self.universe.all, {**self.build.formulas, **self.facts.define})]
         tables += [
             (self.universe.built_like([platform]), table) for platform, table in self.facts.define_on.items()
         ]
-        found: dict[str, dict[Definition, int]] = {}
+        found: dict[str, dict[Definition, Mask]] = {}
         for mask, table in tables:
             for head, body in table.items():
                 name, definition = _formula(head, body)
+                # A later table overrides the earlier ones, in its own configurations.
                 masks = {earlier: other & ~mask for earlier, other in found.get(name, {}).items()}
                 found[name] = {**masks, definition: masks.get(definition, 0) | mask}
         return found
@@ -139,34 +146,25 @@ class SourceProject:
             return "known" if directive.name in self.definitions else "value"
         return "no"
 
-    def values(self, name: str) -> dict[Span, int]:
+    def values(self, name: str) -> dict[Span, Mask]:
         """What a vendor's macro is wherever it is defined."""
         if name not in self._values:
             self._values[name] = self._find_values(name)
         return self._values[name]
 
+    def having(self, name: str) -> Mask:
+        """The configurations whose toolkit has a value for a vendor's macro."""
+        return sum(self.values(name).values())
+
     def presence(self, name: str, path: str) -> Presence:
-        universe, defined = self.universe, sum(self.values(name).values())
-        provider = (
-            MACROS[name].provider
-            if name in MACROS
-            else FLAGS[name][0]
-            if name in FLAGS
-            else version_macros.NVCC
-        )
-        by_nvcc = universe.device
-        is_cuda = path in self.build.cuda_sources or (suffix(path) == "cu" and not self._compiles_cu_as_cxx)
-        if is_cuda and self.includes.is_unit(path):
-            by_nvcc = universe.platforms["cuda"]
-            if name == CUDA_COMPILER and self.facts.hipify:
-                by_nvcc |= universe.platforms["rocm"]
-        if name.startswith("__CUDACC_VER") and self.may_use_clang:
+        defined, provider = self.having(name), version_macros.provider_of(name)
+        if name.startswith("__CUDACC_VER") and self.scripts.compiles_cu_with_clang:
             return Presence(0, defined, "the compiler is nvcc, not Clang", None)
         # nvcc includes the runtime's header by itself; NVRTC does not.
-        implied = provider == version_macros.NVCC or (
-            provider == version_macros.RUNTIME and not self._tests("__CUDACC_RTC__")
-        )
-        always = defined & by_nvcc if implied else 0
+        is_implied_header = provider == version_macros.RUNTIME and "__CUDACC_RTC__" not in self.tree.tested
+        always = 0
+        if provider == version_macros.NVCC or is_implied_header:
+            always = defined & self._compiled_by_nvcc(name, path)
         question, remedy = f"{provider.name} is in use", None
         if provider.name == "the build":
             line = f'define_on.{provider.vendor}.{name} = "{name if name in MACROS else 1}"'
@@ -177,17 +175,28 @@ class SourceProject:
             remedy = f"{provider.name} is not known to be included; include it, or add {line} to [branches]"
         return Presence(always, defined & ~always, question, remedy)
 
-    def provided(self, name: str) -> int:
+    def _compiled_by_nvcc(self, name: str, path: str) -> Mask:
+        """The configurations in which nvcc is sure to compile a file, or hipify to make it seem so."""
+        is_cu = suffix(path) == "cu" and not self.scripts.compiles_cu_as_cxx
+        if not (is_cu or path in self.build.cuda_sources) or not self.includes.is_unit(path):
+            # Only nvcc has a device pass, but any compiler may read this file for the host.
+            return self.universe.device
+        if name == CUDA_COMPILER and self.facts.hipify:
+            return self.universe.on(("cuda", "rocm"))
+        return self.universe.platforms["cuda"]
+
+    def provided(self, name: str) -> Mask:
         """The configurations in which including a vendor's header defines its macro."""
         provider = MACROS[name].provider
-        if provider == version_macros.ICPX and self._has_other_sycl_compilers:
+        if provider == version_macros.ICPX and self.scripts.has_other_sycl_compilers:
             return 0
-        platforms = (provider.vendor, *(provider.elsewhere if provider != version_macros.ICPX else ()))
-        return sum(self.values(name).values()) & self.universe.on(platforms)
+        # On another platform, `sycl.hpp` is likely to belong to a compiler that is not Intel's.
+        elsewhere = () if provider == version_macros.ICPX else provider.elsewhere
+        return self.having(name) & self.universe.on((provider.vendor, *elsewhere))
 
-    def imitated(self, name: str) -> int:
+    def imitated(self, name: str) -> Mask:
         """The configurations in which the project may define a vendor's macro itself."""
-        if name in self._set_by_build_scripts:
+        if name in self.scripts.vendors_macros:
             return self.universe.all
         # Another platform's headers may imitate CUDA's.
         is_cudas = name == ARCH or (name in MACROS and MACROS[name].provider.vendor == "cuda")
@@ -201,62 +210,10 @@ class SourceProject:
         return mask
 
     @cached_property
-    def _values(self) -> dict[str, dict[Span, int]]:
+    def _values(self) -> dict[str, dict[Span, Mask]]:
         return {ARCH: self.universe.architectures}
 
-    @cached_property
-    def _set_by_build_scripts(self) -> set[str]:
-        """The macros of vendors' headers that a script defines on the command line."""
-        text = re.sub(r"\$\{\w+\}", "", "\n".join(self._scripts))
-        commands = r"-D\w+|(?:compile_definitions\s*\(|define_macros\b)[^)]*"
-        words = IDENTIFIER.findall(" ".join(re.findall(commands, text)))
-        names = {*words, *(word[1:] for word in words if word[0] == "D")} & MACROS.keys()
-        return {name for name in names if MACROS[name].provider != version_macros.BUILD}
-
-    @cached_property
-    def _scripts(self) -> list[str]:
-        return [self.tree.text(path) for path in {*self.tree.build_scripts, *self.tree.of_language("cmake")}]
-
-    @cached_property
-    def _compiles_cu_as_cxx(self) -> bool:
-        """The files may be named through a variable, so any script that speaks of both counts."""
-        as_cxx = re.compile(r"""\bLANGUAGE\s+"?CXX\b|-x[ "',]*c\+\+(?!-)|/T[Pp]\b""")
-        return any(re.search(r"\.cu\b", text) and as_cxx.search(text) for text in self._scripts)
-
-    @cached_property
-    def may_use_clang(self) -> bool:
-        """As the compiler of `.cu` files."""
-        signs = re.compile(r"--cuda-gpu-arch|-x ?cuda\b|CUDA_COMPILER(_ID)?\b.*[Cc]lang")
-        return self._tests("__CUDA__") or any(map(signs.search, self._scripts))
-
-    @cached_property
-    def _has_other_sycl_compilers(self) -> bool:
-        signs = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|ComputeCpp)|\b(acpp|syclcc)\b")
-        return any(map(self._tests, version_macros.OTHER_SYCL_COMPILERS)) or any(
-            map(signs.search, self._scripts)
-        )
-
-    @cached_property
-    def cmake_assignments(self) -> set[str]:
-        """The variables that some CMake file sets."""
-        assignment = re.compile(r"\b(?i:(?:un)?set)\s*\(\s*(\w+)|_VARIABLE\s+(\w+)")
-        found = (
-            pair
-            for path in self.tree.of_language("cmake")
-            for pair in assignment.findall(self.tree.text(path))
-        )
-        return {name or output for name, output in found}
-
-    @cached_property
-    def cmake_finders(self) -> set[str]:
-        """The packages for which the tree has a `Find` module of its own."""
-        modules = (re.search(r"(?:^|/)Find(\w+)\.cmake$", path) for path in self.tree.of_language("cmake"))
-        return {module[1] for module in modules if module}
-
-    def _tests(self, macro: str) -> bool:
-        return macro in self.tree.tested
-
-    def _find_values(self, name: str) -> dict[Span, int]:
+    def _find_values(self, name: str) -> dict[Span, Mask]:
         if name in FLAGS:
             return {Span(1, 1): self.universe.on(FLAGS[name][1])}
         provider, encode = MACROS[name].provider, MACROS[name].encode
@@ -278,7 +235,7 @@ class SourceProject:
 
         return self.universe.partition(value)
 
-    def _foreign_value(self, provider: Provider, own: dict[Span, int]) -> Span | None:
+    def _foreign_value(self, provider: Provider, own: dict[Span, Mask]) -> Span | None:
         """HIP runs on CUDA, and oneMKL anywhere, in any version that `[support]` allows."""
         if promised := [span for span, mask in own.items() if mask & self.universe.promised]:
             return Span(min(span.low for span in promised), max(span.high for span in promised))
@@ -326,11 +283,13 @@ def _with_preset(own: Branches) -> Branches:
     if own.preset not in presets:
         raise UsageError(f"[branches] preset = {own.preset!r} is not known; use one of {', '.join(presets)}.")
     preset = msgspec.convert(presets[own.preset], Branches)
+    # The last match wins, so a project's own patterns must come after the preset's.
+    inherited_only = {pattern: named for pattern, named in preset.only.items() if pattern not in own.only}
     platforms = {**preset.define_on, **own.define_on}
     return msgspec.structs.replace(
         own,
         exclude=preset.exclude + own.exclude,
-        only={key: platforms for key, platforms in preset.only.items() if key not in own.only} | own.only,
+        only=inherited_only | own.only,
         define=preset.define | own.define,
         define_on={
             platform: preset.define_on.get(platform, {}) | own.define_on.get(platform, {})

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import msgspec
 
 from workbench.branches.c_findings import CFindings
-from workbench.branches.configurations import TITLES, Universe
+from workbench.branches.configurations import TITLES, Mask, Universe
 from workbench.branches.findings import FileFindings
 from workbench.branches.project import SourceProject
 from workbench.branches.scripts import cmake_conditions, python_conditions
@@ -61,56 +62,66 @@ def examine(project: SourceProject, only: Collection[str] | None = None) -> Iter
                     tree.unreadable[path] = (problem.line, str(problem))
 
 
+class _Lines(NamedTuple):
+    """The lines of one arm, and the configurations that may take it."""
+
+    takers: Mask
+    numbers: range
+
+
 def scan(project: SourceProject) -> Scan:
-    universe = project.universe
     guards: list[VersionGuard] = []
-    holders: dict[str, list[tuple[int, range]]] = {}
+    prunable: dict[str, list[_Lines]] = {}
     dead: dict[str, set[int]] = {}
     for findings in examine(project):
         guards += findings.guards()
         for arms in findings.conditionals():
             if not any(arm.test and arm.test.suspicion for arm in arms):
-                holders.setdefault(findings.path, []).extend((arm.takers, arm.body) for arm in arms)
+                prunable.setdefault(findings.path, []).extend(_Lines(arm.takers, arm.body) for arm in arms)
             if lines := {line for arm in arms if arm.legacy for line in arm.body}:
                 dead.setdefault(findings.path, set()).update(lines)
-    guards += [
-        VersionGuard(
-            file=path,
-            line=line,
-            end_line=line,
-            verdict="unknown",
-            condition="",
-            lines=0,
-            why=f"not read: {why}",
-        )
-        for path, (line, why) in project.tree.unreadable.items()
-        if project.is_selected(path)
-    ]
+    for path, (line, why) in project.tree.unreadable.items():
+        if project.is_selected(path):
+            guards.append(_unread(path, line, why))
     guards.sort(key=lambda guard: (guard.file, guard.line))
-    return Scan(guards, sum(map(len, dead.values())), len(dead), list(_savings(universe, holders)))
+    savings = [saving for vendor in VENDORS for saving in _savings(project.universe, vendor, prunable)]
+    return Scan(guards, sum(map(len, dead.values())), len(dead), savings)
 
 
-def _savings(universe: Universe, holders: dict[str, list[tuple[int, range]]]) -> Iterator[Saving]:
-    for vendor in VENDORS:
-        promised = [
-            toolkit
-            for toolkit in universe.toolkits
-            if toolkit.platform == vendor and toolkit.mask & universe.promised
-        ]
-        left, freed, dropped = universe.supported, 0, list[str]()
-        for (major, minor), group in groupby(promised, lambda toolkit: toolkit.versions.first[:2]):
-            toolkits = list(group)
-            if dropped and toolkits[0].listed:
-                lines = [_freed(arms, universe.supported, left) for arms in holders.values()]
-                if sum(lines) > freed:
-                    freed = sum(lines)
-                    span = dropped[0] if len(dropped) == 1 else f"{dropped[0]} to {dropped[-1]}"
-                    drops = f"{TITLES[vendor]} {span}"
-                    yield Saving(f"{vendor}>={major}.{minor}", drops, freed, sum(map(bool, lines)))
-            left &= ~sum(toolkit.mask for toolkit in toolkits)
-            dropped += [f"{major}.{minor}"] * toolkits[0].listed
+def _unread(path: str, line: int, why: str) -> VersionGuard:
+    return VersionGuard(
+        file=path, line=line, end_line=line, verdict="unknown", condition="", lines=0, why=f"not read: {why}"
+    )
 
 
-def _freed(arms: list[tuple[int, range]], before: int, after: int) -> int:
-    lost = {line for takers, body in arms if takers & before and not takers & after for line in body}
-    return len(lost.difference(*(body for takers, body in arms if lost and not takers & before)))
+def _savings(universe: Universe, vendor: str, prunable: dict[str, list[_Lines]]) -> Iterator[Saving]:
+    """Raises the vendor's minimum one release at a time, and tells of each step that frees more lines."""
+    promised = universe.promised & universe.platforms[vendor]
+    toolkits = [toolkit for toolkit in universe.toolkits if toolkit.mask & promised]
+    still_supported = universe.supported
+    most_freed = 0
+    dropped: list[str] = []
+    for (major, minor), group in groupby(toolkits, lambda toolkit: toolkit.versions.first[:2]):
+        patches = list(group)
+        if dropped and patches[0].listed:
+            per_file = [_freed(arms, universe.supported, still_supported) for arms in prunable.values()]
+            if sum(per_file) > most_freed:
+                most_freed = sum(per_file)
+                span = dropped[0] if len(dropped) == 1 else f"{dropped[0]} to {dropped[-1]}"
+                files = len(per_file) - per_file.count(0)
+                yield Saving(f"{vendor}>={major}.{minor}", f"{TITLES[vendor]} {span}", most_freed, files)
+        still_supported &= ~sum(patch.mask for patch in patches)
+        if patches[0].listed:
+            dropped.append(f"{major}.{minor}")
+
+
+def _freed(arms: list[_Lines], before: Mask, after: Mask) -> int:
+    """How many of a file's lines die if only `after` is supported, of those that live under `before`."""
+    dead_after: set[int] = set()
+    dead_before: set[int] = set()
+    for arm in arms:
+        if not arm.takers & before:
+            dead_before.update(arm.numbers)
+        elif not arm.takers & after:
+            dead_after.update(arm.numbers)
+    return len(dead_after - dead_before)

@@ -54,9 +54,11 @@ class Directive:
     start: int
     """Where its line begins, unless a comment precedes it there."""
     hash: int
+    """Where its `#` is. Directives are ordered by this."""
     stop: int
     """Where its line end begins."""
     end: int
+    """Where the next line begins."""
     within: "Directive | None" = None
     """What opens the arm that holds it; for a part of a conditional, the arm that holds the conditional."""
     chain: "list[Directive]" = field(default_factory=list)
@@ -72,10 +74,17 @@ class Directive:
     def condition(self) -> str:
         """Empty for `#else` and `#endif`."""
         if self.keyword in ("if", "elif"):
+            # An `#if` with nothing after it still needs a condition, and this one cannot be parsed.
             return self.argument or "?"
-        if self.keyword in (*OPENING, *CONTINUING) and self.keyword != "else":
-            return f"{'!' * self.keyword.endswith('ndef')}defined({self.name})"
+        if self.keyword in ("ifdef", "elifdef"):
+            return f"defined({self.name})"
+        if self.keyword in ("ifndef", "elifndef"):
+            return f"!defined({self.name})"
         return ""
+
+    @property
+    def is_include(self) -> bool:
+        return self.keyword in ("include", "include_next", "import")
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -104,11 +113,7 @@ class ParsedSource:
         for directive in self.directives:
             if directive.keyword in ("define", "undef", "cmakedefine", "cmakedefine01"):
                 self.macros.setdefault(directive.name, []).append(directive)
-        self.includes = [
-            directive
-            for directive in self.directives
-            if directive.keyword in ("include", "include_next", "import")
-        ]
+        self.includes = [directive for directive in self.directives if directive.is_include]
         self.restored = {
             directive.argument.partition('"')[2].partition('"')[0]
             for directive in self.directives
@@ -117,17 +122,21 @@ class ParsedSource:
         """Macros whose history `#define` and `#undef` do not tell."""
         self.include_guards: set[Directive] = set()
         """Also those of the headers that were pasted together to make this one."""
-        self.once = any(
-            (directive.keyword, directive.argument) == ("pragma", "once") for directive in self.directives
-        )
+        pragmas = [directive.argument for directive in self.directives if directive.keyword == "pragma"]
+        self.once = "once" in pragmas
+        """Including it a second time has no effect."""
+        self._find_include_guards(is_option)
+
+    def _find_include_guards(self, is_option: Callable[[str], bool]) -> None:
         directives = [directive for directive in self.directives if directive.keyword != "pragma"]
         for test, define in pairwise(directives):
-            if len(test.chain) == 2 and define.keyword == "define" and _tests_absence(test, define.name):
-                whole = test.chain == [directives[0], directives[-1]]
-                bare = whole and not define.definition.body
-                if _GUARD_NAME.search(define.name) or (bare and not is_option(define.name)):
+            has_one_arm = len(test.chain) == 2
+            if has_one_arm and define.keyword == "define" and _tests_absence(test, define.name):
+                spans_the_file = test.chain == [directives[0], directives[-1]]
+                has_a_guards_shape = spans_the_file and not define.definition.body
+                if _GUARD_NAME.search(define.name) or (has_a_guards_shape and not is_option(define.name)):
                     self.include_guards.add(test)
-                    self.once |= whole
+                    self.once |= spans_the_file
 
 
 def _tests_absence(test: Directive, macro: str) -> bool:
@@ -172,6 +181,7 @@ def count_lines(text: str, start: int, end: int) -> int:
 
 
 def _directives(text: str) -> list[Directive]:
+    """Jumps from one comment, literal or `#` to the next. A `#` counts if no code precedes it."""
     directives = []
     position = counted = 0
     line = 1
@@ -204,6 +214,7 @@ def _directives(text: str) -> list[Directive]:
 
 
 def _link(directives: list[Directive]) -> list[list[Directive]]:
+    """Gives the conditionals, and sets each directive's `chain` and `within`."""
     chains: list[list[Directive]] = []
     open_chains: list[list[Directive]] = []
     for directive in directives:

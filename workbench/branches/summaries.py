@@ -21,18 +21,18 @@ def guard_line(guard: VersionGuard) -> str:
 
 
 def scan_totals(scan: Scan) -> list[str]:
-    tally = Counter(guard.verdict for guard in scan.guards)
-    verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in tally.most_common())
-    return [
-        f"{counted(len(scan.guards), 'version guard')}{': ' * bool(tally)}{verdicts}.",
-        f"Dead now: {counted(scan.dead_lines, 'line')} in {counted(scan.dead_files, 'file')}.",
-        *(
-            f"Dropping {saving.drops} frees {counted(saving.lines, 'line')} in"
-            f" {counted(saving.files, 'file')}"
-            f" (--support '{saving.support}')."
-            for saving in scan.savings
-        ),
-    ]
+    guards = counted(len(scan.guards), "version guard")
+    if tally := Counter(guard.verdict for guard in scan.guards):
+        guards += ": " + ", ".join(f"{count:,} {verdict}" for verdict, count in tally.most_common())
+    lines = [f"{guards}.", f"Dead now: {_lines_in_files(scan.dead_lines, scan.dead_files)}."]
+    for saving in scan.savings:
+        freed = _lines_in_files(saving.lines, saving.files)
+        lines.append(f"Dropping {saving.drops} frees {freed} (--support '{saving.support}').")
+    return lines
+
+
+def _lines_in_files(lines: int, files: int) -> str:
+    return f"{counted(lines, 'line')} in {counted(files, 'file')}"
 
 
 def scan_document(scan: Scan) -> Document:
@@ -40,8 +40,10 @@ def scan_document(scan: Scan) -> Document:
         (f"{guard.file}:{guard.line}", guard.verdict, guard.condition, str(guard.lines), guard.why)
         for guard in scan.guards
     ]
-    table = Table(("guard", "verdict", "condition", "lines", "why"), rows)
-    return [Heading("Version guards"), *map(Text, scan_totals(scan)), *[table] * bool(rows)]
+    blocks: list[Block] = [Heading("Version guards"), *map(Text, scan_totals(scan))]
+    if rows:
+        blocks.append(Table(("guard", "verdict", "condition", "lines", "why"), rows))
+    return blocks
 
 
 def verification_document(result: "Verification") -> Document:
@@ -69,14 +71,15 @@ def verification_document(result: "Verification") -> Document:
     ]:
         blocks.append(Table(("hunk", "verdict", "why"), rows))
     for title, entries in (("No longer supported", result.dropped), ("Not code", result.not_code)):
-        blocks += [Text(f"{title}: {', '.join(entries)}.")] * bool(entries)
+        if entries:
+            blocks.append(Text(f"{title}: {', '.join(entries)}."))
     if result.run is None:
         return [*blocks, Text("No cell was built or run.", "muted")]
     cells = [(cell.id, Text(cell.status, _tone(cell.status)), cell.cause or "") for cell in result.run.cells]
     blocks.append(Table(("cell", "status", "cause"), cells))
-    return blocks + [Text(f"No cell covers {', '.join(result.uncovered)}.", "warning")] * bool(
-        result.uncovered
-    )
+    if result.uncovered:
+        blocks.append(Text(f"No cell covers {', '.join(result.uncovered)}.", "warning"))
+    return blocks
 
 
 def annotations(result: "Verification", prefix: str) -> Iterator[str]:

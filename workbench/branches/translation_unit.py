@@ -1,16 +1,21 @@
 """What each macro means at each point of one file, following its includes as a preprocessor would.
 
 Nothing is worked out until a condition asks for a macro; then only the directives that touch it are read.
+
+Every `when` and `case` here is a `Condition`: the configurations, and the values of the unknowns, under which
+something holds. A `Mask` is the simplest condition, one that depends on no unknown, and 0 is never true.
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from workbench.branches.configurations import Mask
 from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.expansion import expansions
-from workbench.branches.expression import MacroNode, MacroState, Meaning, Opaque, VendorValue, parse
+from workbench.branches.expression import MacroNode, MacroState, Meaning, Opaque, Token, VendorValue, parse
 from workbench.branches.includes import IncludeTarget, may_override, spelling
 from workbench.branches.logic import Condition, Logic, TooHard
 from workbench.branches.misleading_files import doubt_about
@@ -33,7 +38,7 @@ class ProjectAnalysis:
         self.evaluator = Evaluator(self.logic, project.values)
         self._touching: dict[str, set[str]] = {}
         self._events: dict[tuple[str, str], list[Directive]] = {}
-        self._defined_in: dict[str, int] = {}
+        self._defined_in: dict[str, Mask] = {}
 
     def touching(self, name: str) -> set[str]:
         """The files whose inclusion may change this macro."""
@@ -74,16 +79,18 @@ class ProjectAnalysis:
         provides = name in MACROS and MACROS[name].provider in target.providers
         return provides or not self.touching(name).isdisjoint(target.files)
 
-    def defined_in(self, name: str) -> int:
+    def defined_in(self, name: str) -> Mask:
         """The configurations in which a macro that no vendor defines may arrive from outside a file."""
         if name not in self._defined_in:
+            # This is stored first, because reading the macro's home asks the same question again.
             self._defined_in[name] = self.project.allowing(name)
             home = self.derived.home(name)
             if home and (source := self.project.tree.source(home)):
-                unit, mask = TranslationUnit(self, home, source), 0
-                for directive in source.macros[name]:
-                    mask |= self.logic.possible(unit.reach(directive.within))
-                self._defined_in[name] &= mask
+                unit = TranslationUnit(self, home, source)
+                defined_at_home: Mask = 0
+                for definition in source.macros[name]:
+                    defined_at_home |= self.logic.possible(unit.reach(definition.within))
+                self._defined_in[name] &= defined_at_home
         return self._defined_in[name]
 
 
@@ -109,6 +116,8 @@ class _Frame:
 
 
 class TranslationUnit:
+    """One file, read as if it were compiled by itself."""
+
     def __init__(self, analysis: ProjectAnalysis, path: str, source: ParsedSource) -> None:
         self._analysis = analysis
         self._project = analysis.project
@@ -135,16 +144,17 @@ class TranslationUnit:
 
     def _reach(self, frame: _Frame, arm: Directive | None) -> Condition:
         logic = self._logic
-        while arm in frame.source.include_guards:
-            arm = arm and arm.within
+        while arm is not None and arm in frame.source.include_guards:
+            arm = arm.within
         if arm is None:
             return logic.true
         if arm not in frame.reaches:
-            left = self._reach(frame, arm.within)
+            # What one arm does not take is left for the next.
+            untaken = self._reach(frame, arm.within)
             for part in arm.chain[: arm.chain.index(arm) + 1]:
-                holds = self._test(frame, part).truth if part.condition and left else logic.true
-                frame.reaches[part] = logic.both(left, holds)
-                left = logic.without(left, holds)
+                holds = self._test(frame, part).truth if part.condition and untaken else logic.true
+                frame.reaches[part] = logic.both(untaken, holds)
+                untaken = logic.without(untaken, holds)
         return frame.reaches[arm]
 
     def _test(self, frame: _Frame, directive: Directive) -> Assessment:
@@ -168,19 +178,24 @@ class TranslationUnit:
                 if suspicion := evaluator.suspicion(expression, place.names & NAMES):
                     return Assessment(logic.unknown(undecided), suspicion=suspicion)
                 truth = logic.either(truth, logic.both(case, evaluator.decide(expression)))
-                for token in tokens:
-                    if isinstance(token, MacroNode) and token.name in self._analysis.derived.names:
-                        for when in (when for when, meaning in token.state if isinstance(meaning, Opaque)):
-                            missing[token.name] = logic.either(
-                                missing.get(token.name, 0), logic.both(case, when)
-                            )
+                for name, when in self._unknown_versions(tokens):
+                    missing[name] = logic.either(missing.get(name, 0), logic.both(case, when))
         except TooHard as problem:
             return Assessment(logic.unknown(undecided), problem=str(problem))
         except RecursionError:
             return Assessment(logic.unknown(undecided), problem="it nests too deeply to decide")
         return Assessment(truth, gaps=tuple((when, self._ask_for(name)) for name, when in missing.items()))
 
+    def _unknown_versions(self, tokens: list[Token]) -> Iterator[tuple[str, Condition]]:
+        """The macros that should hold a version, and when they hold a value that is not known."""
+        for token in tokens:
+            if isinstance(token, MacroNode) and token.name in self._analysis.derived.names:
+                for when, meaning in token.state:
+                    if isinstance(meaning, Opaque):
+                        yield token.name, when
+
     def _ask_for(self, name: str) -> str:
+        """How the user can supply this macro's value."""
         if name not in NAMES and (definers := self._project.tree.definers.get(name)):
             if definers == [self._root.path]:
                 return f"the build may define {name} too; if so, give its value with `define` in [branches]"
@@ -195,9 +210,7 @@ class TranslationUnit:
     def _state(self, frame: _Frame, name: str, position: int) -> MacroState:
         if name.startswith(TOOLKIT):
             macro = name.removeprefix(TOOLKIT)
-            return self._assign(
-                self._undefined, sum(self._project.values(macro).values()), VendorValue(macro)
-            )
+            return self._assign(self._undefined, self._project.having(macro), VendorValue(macro))
         return self._history(frame, name, position).state
 
     @property
@@ -205,18 +218,18 @@ class TranslationUnit:
         return ((self._logic.true, None),)
 
     def _history(self, frame: _Frame, name: str, position: int) -> _History:
+        """A macro just before a position in the file. The prelude's headers have the positions below 0."""
         if position < 0:
             return self._after_prelude(name, len(self._prelude) + position)
         events = self._events(frame, name)
         count = bisect_left(events, position, key=lambda event: event.hash)
         if name not in frame.histories:
-            parent = frame.parent
-            first = (
-                self._history(parent, name, frame.site)
-                if parent
-                else self._after_prelude(name, len(self._prelude))
-            )
-            frame.histories[name] = [first]
+            if frame.parent:
+                at_start = self._history(frame.parent, name, frame.site)
+            else:
+                at_start = self._after_prelude(name, len(self._prelude))
+            frame.histories[name] = [at_start]
+        # The entry at each index is the history after that many events.
         histories = frame.histories[name]
         while len(histories) <= count:
             histories.append(self._apply(frame, name, events[len(histories) - 1], histories[-1]))
@@ -255,8 +268,8 @@ class TranslationUnit:
         """What the compiler, the build or an includer may have made of a macro."""
         logic, project, state = self._logic, self._project, self._undefined
         if name in project.definitions:
-            for definition, mask in project.definitions[name].items():
-                state = self._assign(state, mask, definition)
+            for definition, configurations in project.definitions[name].items():
+                state = self._assign(state, configurations, definition)
             return state
         if name not in NAMES:
             outside = logic.both(self._analysis.defined_in(name), logic.unknown(f"defined({name})"))
@@ -264,34 +277,41 @@ class TranslationUnit:
             return self._assign(state, outside, Opaque(name))
         imitated = logic.both(project.imitated(name), logic.unknown(f"the project defines {name}"))
         state = self._assign(state, imitated, Opaque(name + " of the project"))
-        always, perhaps, question, remedy = project.presence(name, self._root.path)
-        present = logic.either(always, logic.both(perhaps, logic.unknown(question, remedy)))
-        return self._assign(state, present, VendorValue(name))
+        presence = project.presence(name, self._root.path)
+        if_included = logic.both(presence.perhaps, logic.unknown(presence.question, presence.remedy))
+        return self._assign(state, logic.either(presence.always, if_included), VendorValue(name))
 
     def _apply(self, frame: _Frame, name: str, event: Directive, history: _History) -> _History:
+        """A macro's history after one `#define`, `#undef` or `#include`."""
         logic = self._logic
         when = self._reach(frame, event.within)
         if not when:
             return history
-        place = f"{name} from {frame.path}:{event.line}"
-        if "def" not in event.keyword:
+        if event.is_include:
             target = self._project.includes.resolve(frame.path, spelling(event))
             if target.files or target.providers:
                 return self._include(frame, event.hash, target, name, when, history)
+            # A header that cannot be read may define the macro, where nothing has done so yet.
             undefined = next((case for case, meaning in history.state if meaning is None), 0)
             when = logic.both(logic.both(when, undefined), self._analysis.defined_in(name))
-        filled = self._project.filled_in(frame.path, event) if "def" in event.keyword else "perhaps"
+        filled = "perhaps" if event.is_include else self._project.filled_in(frame.path, event)
         if filled == "known":
             return history
+        place = f"{name} from {frame.path}:{event.line}"
         if filled == "perhaps":
             perhaps = logic.both(self._project.allowing(name), logic.unknown(f"defined({place})"))
             when = logic.both(when, perhaps)
-        meaning = Opaque(place) if filled != "no" else event.definition if event.keyword == "define" else None
+        meaning: Meaning = None
+        if filled != "no":
+            meaning = Opaque(place)
+        elif event.keyword == "define":
+            meaning = event.definition
         return _History(self._assign(history.state, when, meaning), history.entered)
 
     def _include(
         self, frame: _Frame, site: int, target: IncludeTarget, name: str, when: Condition, history: _History
     ) -> _History:
+        """A macro's history after an include, which may mean a vendor's header or one of several files."""
         logic, before = self._logic, history
         if name in MACROS and (provider := MACROS[name].provider) in target.providers:
             earlier = history.entered.get(provider, 0)
@@ -319,11 +339,13 @@ class TranslationUnit:
         before: _History,
         history: _History,
     ) -> _History:
+        """Reads one header. `before` is the history at the include, without the other files it may mean."""
         logic, source = self._logic, self._project.tree.source(path)
         if source is None:
             raise TooHard(f"it depends on {path}, whose conditionals do not balance")
         earlier = before.entered.get(path, 0)
-        when = logic.without(when, earlier) if source.once else when
+        if source.once:
+            when = logic.without(when, earlier)
         if not when or self._is_open(frame, path):
             return history
         if (site, path) not in frame.children:
@@ -362,13 +384,15 @@ class TranslationUnit:
         return state
 
     def _is_open(self, frame: _Frame | None, path: str) -> bool:
+        """Whether this file is among those that are being read, so that it would include itself."""
         while frame and frame.path != path:
             frame = frame.parent
         return frame is not None
 
     def _assign(self, state: MacroState, when: Condition, meaning: Meaning) -> MacroState:
+        """The macro has this meaning where `when` holds, and keeps its earlier ones elsewhere."""
         if not when:
             return state
         cases = {earlier: self._logic.without(case, when) for case, earlier in state}
         cases[meaning] = self._logic.either(cases.get(meaning, 0), when)
-        return tuple((case, other) for other, case in cases.items() if case)
+        return tuple((case, kept) for kept, case in cases.items() if case)

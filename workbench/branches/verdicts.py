@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from workbench.branches.configurations import TITLES
+from workbench.branches.configurations import TITLES, Mask
 from workbench.branches.logic import Condition, Logic, Unknown
 from workbench.branches.project import SourceProject
 
@@ -43,8 +43,9 @@ class Arm:
     is_guard: bool = False
     # What `GuardJudge.weigh` finds:
     reached: Condition = 0
+    """When its condition is evaluated."""
     taken: Condition = 0
-    takers: int = 0
+    takers: Mask = 0
     """The configurations, supported or not, that may take it."""
     legacy: bool = False
     """Some configuration takes it, but no supported one."""
@@ -57,6 +58,7 @@ class GuardJudge:
         self.logic = logic
         self.compiled_in = project.compiled_in(path)
         self.supported = project.universe.supported & self.compiled_in
+        self._promised = self.supported & project.universe.promised
         self._project = project
         self._universe = project.universe
         self._path = path
@@ -64,19 +66,20 @@ class GuardJudge:
     def weigh(self, arms: list[Arm], reached: Condition) -> None:
         """The last arm is the `else`. `reached` says when the conditional itself is."""
         logic = self.logic
-        sound = logic.possible(reached) & self.supported and not any(
-            arm.test and arm.test.suspicion for arm in arms
-        )
-        left: Condition = logic.true
+        is_suspicious = any(arm.test and arm.test.suspicion for arm in arms)
+        # A conditional that no supported configuration reaches goes with the arm around it, or not at all.
+        may_prune = bool(logic.possible(reached) & self.supported) and not is_suspicious
+        untaken: Condition = logic.true
         for arm in arms:
             holds = arm.test.truth if arm.test else logic.true
-            alone = logic.both(left, holds)
-            arm.reached, arm.taken = logic.both(reached, left), logic.both(reached, alone)
+            taken_if_reached = logic.both(untaken, holds)
+            arm.reached = logic.both(reached, untaken)
+            arm.taken = logic.both(reached, taken_if_reached)
             arm.takers = logic.possible(arm.taken) & self.compiled_in
             # An arm that nothing ever takes is no legacy: it may be a mistake, in the code or in the facts.
-            takers = arm.takers or logic.possible(alone) & self.compiled_in
-            arm.legacy = bool(sound and takers and not takers & self.supported)
-            left = logic.without(left, holds)
+            takers = arm.takers or (logic.possible(taken_if_reached) & self.compiled_in)
+            arm.legacy = may_prune and bool(takers) and not takers & self.supported
+            untaken = logic.without(untaken, holds)
 
     def guard(self, arm: Arm, simpler: str | None = None) -> VersionGuard:
         verdict, why = self._verdict(arm)
@@ -109,14 +112,14 @@ class GuardJudge:
                 logic.possible(skipped) & self.compiled_in, "skips", "skipped"
             )
         for when, remedy in test.gaps:
-            if logic.possible(logic.both(when, arm.reached)) & self.supported & self._universe.promised:
+            if logic.possible(logic.both(when, arm.reached)) & self._promised:
                 return "unknown", remedy
         for side in (arm.taken, skipped):
             if doubt := self._doubt(side):
                 return "unknown", doubt
         return "live", self._witnesses(arm, skipped)
 
-    def _history(self, others: int, present: str, past: str) -> str:
+    def _history(self, others: Mask, present: str, past: str) -> str:
         why = f"no supported configuration {present} it"
         listed = [toolkit for toolkit in self._universe.toolkits if toolkit.listed and toolkit.mask & others]
         if not others:
@@ -128,31 +131,39 @@ class GuardJudge:
 
     def _doubt(self, side: Condition) -> str | None:
         """What the tree does not show, if only that keeps this side of a guard alive."""
-        logic, universe = self.logic, self._universe
-        if logic.possible_if(side, _has_remedy) & self.supported & universe.promised:
+        logic = self.logic
+        if self._surely(side):
             return None
-        mask = logic.possible(side) & self.supported
-        if mask & universe.promised:
-            unknowns = [unknown for unknown in logic.unknowns(side) if unknown.remedy]
-            care = self.supported & universe.promised
-            enough = [unknown for unknown in unknowns if not logic.possible_if(side, unknown.__eq__) & care]
-            return "; ".join(unknown.remedy or "" for unknown in enough[:1] or unknowns)
-        return self._project.ask_about(mask, self._path)
+        possible = logic.possible(side) & self.supported
+        if not possible & self._promised:
+            return self._project.ask_about(possible, self._path)
+        curable = [unknown for unknown in logic.unknowns(side) if unknown.remedy]
+        for unknown in curable:
+            # If one line of config is enough, ask for no more.
+            if not logic.possible_if(side, unknown.__eq__) & self._promised:
+                return unknown.remedy
+        return "; ".join(unknown.remedy or "" for unknown in curable)
+
+    def _surely(self, side: Condition) -> Mask:
+        """The promised configurations that may go this way, even with every missing fact supplied."""
+        return self.logic.possible_if(side, _has_remedy) & self._promised
 
     def _witnesses(self, arm: Arm, skipped: Condition) -> str:
+        """Why a guard is live: a configuration that takes it, and one that does not."""
         universe = self._universe
-        care = self.supported & universe.promised
-        sure = [self.logic.possible_if(side, _has_remedy) & care for side in (arm.taken, skipped)]
-        takers, skippers = sure[0] & ~sure[1] or sure[0], sure[1] & ~sure[0] or sure[1]
-        taker, skipper = universe.example(takers), universe.example(skippers)
+        takers, skippers = self._surely(arm.taken), self._surely(skipped)
+        # The best examples are those that go only one way.
+        taker = universe.example((takers & ~skippers) or takers)
+        skipper = universe.example((skippers & ~takers) or skippers)
         if taker == skipper:
             return f"{taker} may take it or not, depending on other macros or on its exact version"
         why = f"{taker} takes it; {skipper} does not"
-        for platform, mask in universe.platforms.items():
+        takers_of_any_age = self.logic.possible_if(arm.taken, _has_remedy)
+        for platform, releases in universe.platforms.items():
             # Undefined is 0, so a bare comparison has a fixed answer on the other platforms.
-            settled = bool(sure[0] & mask) != bool(sure[1] & mask)
-            tested = self.logic.possible_if(arm.taken, _has_remedy) & mask not in (0, mask)
-            if settled and tested and "defined" not in arm.condition:
+            is_settled = bool(takers & releases) != bool(skippers & releases)
+            tests_this_platform = (takers_of_any_age & releases) not in (0, releases)
+            if is_settled and tests_this_platform and "defined" not in arm.condition:
                 return (
                     f"{why}. If only {TITLES[platform]} compiles this file, say so with `only` in [branches]"
                 )

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import msgspec
 
-from workbench.branches.configurations import TITLES, Universe, triple
+from workbench.branches.configurations import TITLES, Mask, Universe, triple
 from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.misleading_files import doubt_about
 from workbench.branches.project import SourceProject
@@ -69,37 +69,51 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def verify(project: SourceProject, config: Config, revision: str, cells: Sequence[Cell]) -> Verification:
-    root = project.tree.root
+    root, universe = project.tree.root, project.universe
     base = find_base(root, revision)
     tracked, untracked = changed_paths(root, base)
     paths = sorted({*tracked, *filter(language, untracked)})
-    sources = {path: text_at(root, base, path) for path in paths if language(path)}
-    # A file that one version lacks is empty there.
-    head = dataclasses.replace(
-        project, tree=project.tree.changed({path: project.tree.text(path) for path in sources})
-    )
-    head.tree.unreadable.update(project.tree.unreadable)
-    _ = head.tree.summaries
-    before = dataclasses.replace(project, tree=head.tree.changed(sources))
+    before, head = _both_versions(project, base, list(filter(language, paths)))
     derived = DerivedMacros(before)
     hunks: list[HunkJudgement] = []
-    selected = list(filter(project.is_in_scope, paths))
-    not_code = [path for path in selected if _NOT_CODE.search(path) or root / path == config.path]
-    for path in (changed for changed in selected if changed not in not_code):
-        hunks += _judge_file(path, before, head, derived)
-    universe = project.universe
-    # A suite that the config does not define builds workbench's own kernels, which may not be this project's.
-    relevant = [cell for cell in cells if cell.suite in config.file.suite or KERNELS.is_relative_to(root)]
-    built = {(cell.toolchain.vendor, triple(cell.toolchain.version)[:2]) for cell in relevant}
-    uncovered = universe.where(lambda toolkit: (toolkit.platform, toolkit.versions.first[:2]) not in built)
+    not_code, outside = [], []
+    for path in paths:
+        if not project.is_in_scope(path):
+            outside.append(path)
+        elif _NOT_CODE.search(path) or root / path == config.path:
+            not_code.append(path)
+        else:
+            hunks += _judge_file(path, before, head, derived)
     return Verification(
         base=base,
         hunks=hunks,
         not_code=not_code,
-        outside=[path for path in paths if not project.is_in_scope(path)],
+        outside=outside,
         dropped=list(_releases(universe, _dropped(project, config, base))),
-        uncovered=list(_releases(universe, uncovered & universe.promised)),
+        uncovered=list(_releases(universe, _uncovered(project, config, cells))),
     )
+
+
+def _both_versions(
+    project: SourceProject, base: str, sources: list[str]
+) -> tuple[SourceProject, SourceProject]:
+    """The project before and after the change. A file that one version lacks is empty there."""
+    tree = project.tree
+    head = tree.changed({path: tree.text(path) for path in sources})
+    head.unreadable.update(tree.unreadable)
+    # Index the head first, so that the base inherits the index of every file that has not changed.
+    _ = head.summaries
+    before = head.changed({path: text_at(tree.root, base, path) for path in sources})
+    return dataclasses.replace(project, tree=before), dataclasses.replace(project, tree=head)
+
+
+def _uncovered(project: SourceProject, config: Config, cells: Sequence[Cell]) -> Mask:
+    # A suite that the config does not define builds workbench's own kernels, which may not be this project's.
+    has_our_kernels = KERNELS.is_relative_to(project.tree.root)
+    relevant = [cell for cell in cells if cell.suite in config.file.suite or has_our_kernels]
+    built = {(cell.toolchain.vendor, triple(cell.toolchain.version)[:2]) for cell in relevant}
+    covered = project.universe.where(lambda toolkit: (toolkit.platform, toolkit.versions.first[:2]) in built)
+    return project.universe.promised & ~covered
 
 
 def _judge_file(
@@ -125,6 +139,7 @@ def _judge_file(
 
 
 def _is_missed(path: str, head: SourceProject) -> bool:
+    """Whether the change deletes a file that something may still need."""
     if (head.tree.root / path).exists():
         return False
     if language(path) != "c":
@@ -132,7 +147,8 @@ def _is_missed(path: str, head: SourceProject) -> bool:
     return head.includes.leading_to([path]) != {path} or path.rpartition("/")[2] in head.tree.build_text
 
 
-def _dropped(project: SourceProject, config: Config, base: str) -> int:
+def _dropped(project: SourceProject, config: Config, base: str) -> Mask:
+    """The configurations that the base's config promised, and that are no longer supported."""
     if config.path is None or not config.path.is_relative_to(project.tree.root):
         return 0
     text = text_at(project.tree.root, base, config.path.relative_to(project.tree.root).as_posix())
@@ -149,12 +165,14 @@ def _dropped(project: SourceProject, config: Config, base: str) -> int:
     )
 
 
-def _releases(universe: Universe, mask: int) -> Iterator[str]:
+def _releases(universe: Universe, mask: Mask) -> Iterator[str]:
     """In runs, such as `CUDA 12.0 to 12.6`."""
     listed = (toolkit for toolkit in universe.toolkits if toolkit.listed)
     for (platform, wanted), group in groupby(
         listed, lambda toolkit: (toolkit.platform, bool(toolkit.mask & mask))
     ):
         labels = [toolkit.label for toolkit in group]
-        if wanted:
-            yield labels[0] + f" to {labels[-1].removeprefix(TITLES[platform]).strip()}" * (len(labels) > 1)
+        if wanted and len(labels) == 1:
+            yield labels[0]
+        elif wanted:
+            yield f"{labels[0]} to {labels[-1].removeprefix(TITLES[platform]).strip()}"

@@ -85,7 +85,11 @@ def _since(first: tuple[int, ...], encode: Encoding) -> Encoding:
 def _hip(toolkit: Toolkit) -> Versions:
     """HIP's major and minor are the release's, but ROCm 4.5 shipped HIP 4.4, and from 7.9 on it lags."""
     first, last = toolkit.versions
-    return Versions((4, 4, 0) if first[:2] == (4, 5) else (7, 1, 0) if first >= (7, 9) else first, last)
+    if first[:2] == (4, 5):
+        first = (4, 4, 0)
+    elif first >= (7, 9):
+        first = (7, 1, 0)
+    return Versions(first, last)
 
 
 def _hip_version(toolkit: Toolkit) -> Span:
@@ -96,12 +100,15 @@ def _hip_version(toolkit: Toolkit) -> Span:
 
 
 def _mkl_version(toolkit: Toolkit) -> Span:
-    ends = [
-        year * 10000 + (update * 100 + patch if year >= 2025 else update)
-        for year, update, patch in _versions(toolkit, "mkl")
-    ]
-    first = _versions(toolkit, "mkl").first
-    return Span(min(ends) - (first[2] if first[0] >= 2025 else 0), max(ends))
+    """2024.2 is 20240002, but 2025.1 is 20250100. The patch number may or may not be added to that."""
+
+    def encoded(year: int, update: int, patch: int) -> int:
+        return year * 10000 + (update * 100 + patch if year >= 2025 else update)
+
+    first, last = _versions(toolkit, "mkl")
+    ends = (encoded(*first), encoded(*last))
+    uncertain_patch = first[2] if first[0] >= 2025 else 0
+    return Span(min(ends) - uncertain_patch, max(ends))
 
 
 def _parts(pattern: str, provider: Provider, library: str | None = None) -> dict[str, VersionMacro]:
@@ -158,9 +165,18 @@ FLAGS: dict[str, tuple[Provider, tuple[str, ...]]] = {
     "__HIP_PLATFORM_AMD__": (BUILD, ("rocm", "oneapi")),
 }
 NAMES = frozenset({*MACROS, *FLAGS, ARCH})
+"""Every macro whose meaning is known."""
+
+
+def provider_of(name: str) -> Provider:
+    """For any of `NAMES`."""
+    if name in MACROS:
+        return MACROS[name].provider
+    return FLAGS[name][0] if name in FLAGS else NVCC
 
 
 @cache
 def providers_of(header: str) -> frozenset[Provider]:
+    """Those whose macros are sure to come with this header."""
     providers = {macro.provider for macro in MACROS.values()}
     return frozenset(provider for provider in providers if re.fullmatch(provider.headers, header))

@@ -1,21 +1,22 @@
 """Compare the tokens that a real preprocessor makes of two versions of a C-family file."""
 
-import difflib
 import re
 import tempfile
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
 from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.project import TOOLKIT, SourceProject
-from workbench.branches.proof.change import FileChange, HunkJudgement, LineDifference
-from workbench.branches.proof.inputs import CannotJudge, ConditionInputs, Dependencies, FileVersion
+from workbench.branches.proof.change import BASE, HEAD, CannotJudge, FileChange, HunkJudgement, LineDifference
+from workbench.branches.proof.file_version import FileVersion
+from workbench.branches.proof.inputs import ConditionInputs, Dependencies
+from workbench.branches.proof.lines import Line, differing
 from workbench.branches.proof.operands import find_open_operands
 from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeeded
 from workbench.branches.proof.trials import IMITATED, PreprocessorTrial, TrialMaker
-from workbench.branches.source import IDENTIFIER, LITERAL, Directive, may_use, split_lines, tokenize
+from workbench.branches.source import IDENTIFIER, LITERAL, may_use, split_lines, tokenize
 from workbench.branches.version_macros import NAMES
 from workbench.words import counted
 
@@ -23,7 +24,6 @@ BATCH_BYTES = 16 << 20
 MAX_BYTES = 512 << 20
 _LINE_MARKER = re.compile(r'# (\d+) "')
 _LITERAL = re.compile(LITERAL, re.DOTALL)
-_Line = tuple[int, str]
 
 
 def prove_c(
@@ -53,77 +53,90 @@ class _Proof:
         tested = self._tested = {
             name for project in projects for name in project.tree.summaries[change.path].tested
         }
+        # The headers that define a switch may have been read already, by whoever includes this file.
         earlier = sorted({home for name in tested if (home := derived.home(name))} - {change.path})
-        trusted = None if exact else {"defined", *tested, *NAMES, *projects[1].definitions}
+        trusted = None if exact else {"defined", *tested, *NAMES, *projects[HEAD].definitions}
         base, head = (FileVersion(project, change.path, earlier, trusted) for project in projects)
         self._versions = (base, head)
         self._dependencies = Dependencies(self._versions, derived)
         self._private = self._private_macros()
         self._groups = self._find_groups()
+        self._names = {name for group in self._groups for name in group.names}
         self._operands = find_open_operands(self._dependencies)
 
     def run(self) -> list[HunkJudgement]:
-        """A macro is varied only once the preprocessor has asked for its value."""
-        names = {name.removeprefix(TOOLKIT) for group in self._groups for name in group.names}
-        idle = names - (self._tested & NAMES) | {IMITATED + name for name in names & NAMES}
+        """A macro is varied only once the preprocessor has asked for its value. Until then it is idle."""
+        names = {name.removeprefix(TOOLKIT) for name in self._names}
+        idle = names - (self._tested & NAMES)
+        idle |= {IMITATED + name for name in names & NAMES}
         while True:
             try:
                 return self._attempt(idle)
-            except ValueNeeded as error:
-                if not idle & error.args[0]:
-                    raise CannotJudge("the preprocessor rejects it") from error
-                idle -= error.args[0]
+            except ValueNeeded as needed:
+                if idle.isdisjoint(needed.names):
+                    raise CannotJudge("the preprocessor rejects it") from needed
+                idle -= needed.names
 
     def _attempt(self, idle: set[str]) -> list[HunkJudgement]:
-        names = {name for group in self._groups for name in group.names}
-        maker, unique = (
-            TrialMaker(self._dependencies, self._operands, self._groups, idle),
-            dict[object, PreprocessorTrial](),
-        )
-        for trial in (trial for group in self._groups for trial in maker.varying(group)):
-            unique.setdefault((trial.macros, bool(trial.doubt)), trial)
-        trials = sorted(unique.values(), key=lambda trial: bool(trial.doubt))
+        trials = self._trials(idle)
         if not trials:
             return self._change.judged([], "no supported configuration compiles this file")
         with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
             sides = [
-                Preprocessor(self._dependencies, self._operands, side, names, Path(folder, str(side)))
-                for side in (0, 1)
+                Preprocessor(self._dependencies, self._operands, side, self._names, Path(folder, str(side)))
+                for side in (BASE, HEAD)
             ]
-            distinct: dict[tuple[str, ...], PreprocessorTrial] = {}
-            for trial, *arms in zip(trials, *(side.arms(trials) for side in sides), strict=True):
-                distinct.setdefault(tuple(" ".join(text.split()) for text in arms), trial)
+            # Preprocessing the whole file is costly, so it is done once for each set of arms that is taken.
+            distinct: dict[tuple[str, str], PreprocessorTrial] = {}
+            for trial, base, head in zip(
+                trials, sides[BASE].arms(trials), sides[HEAD].arms(trials), strict=True
+            ):
+                distinct.setdefault((" ".join(base.split()), " ".join(head.split())), trial)
             differences = list(self._compare(sides, list(distinct.values())))
         return self._change.judged(differences, f"the same tokens in {counted(len(trials), 'configuration')}")
 
+    def _trials(self, idle: set[str]) -> list[PreprocessorTrial]:
+        """Those without a doubt come first, so that a difference is blamed on one of them if it can be."""
+        maker = TrialMaker(self._dependencies, self._operands, self._groups, idle)
+        unique: dict[object, PreprocessorTrial] = {}
+        for group in self._groups:
+            for trial in maker.varying(group):
+                unique.setdefault((trial.macros, bool(trial.doubt)), trial)
+        return sorted(unique.values(), key=lambda trial: bool(trial.doubt))
+
     def _find_groups(self) -> list[ConditionInputs]:
-        """For each place that the change touches, the macros that decide if either version compiles it."""
-        places = {(side, hunk[side].start) for hunk in self._change.hunks for side in (0, 1)}
-        for side, version in enumerate(self._versions):
-            changed = {line for hunk in self._change.hunks for line in hunk[side]}
-            for directive in version.source.directives:
-                if not changed.isdisjoint(range(directive.line, directive.last_line + 1)):
-                    places |= {
-                        (side, line)
-                        for part in directive.chain or [directive]
-                        for line in (part.line, part.last_line + 1)
-                    }
-        stacks = {
-            frozenset(self._around(side, line) + self._around(1 - side, self._across(side, line)))
-            for side, line in places
-        }
-        stacks |= set(self._expansions_of_private_macros())
+        """For each place that the change touches, the macros that decide if either version compiles it.
+
+        Each group is varied by itself, since all combinations of a whole file's macros would be far too many.
+        """
+        stacks = set()
+        for side, line in self._touched_places():
+            stacks.add(frozenset(self._around(side, line) + self._around(1 - side, self._across(side, line))))
+        stacks.update(self._expansions_of_private_macros())
         groups = [self._dependencies.of(sorted(stack)) for stack in sorted(stacks, key=sorted)]
         # A conditional that matters in one version must be evaluated in the other too.
-        for side in (0, 1):
+        for side in (BASE, HEAD):
             for needed in list(self._dependencies.directives[side].get(self._change.path, ())):
-                extra = (
-                    self._around(1 - side, self._across(side, needed.last_line + 1)) if needed.chain else []
-                )
+                if not needed.chain:
+                    continue
+                extra = self._around(1 - side, self._across(side, needed.last_line + 1))
                 if not any(stack.issuperset(extra) for stack in stacks):
                     stacks.add(frozenset(extra))
                     groups.append(self._dependencies.of(extra))
         return groups
+
+    def _touched_places(self) -> set[tuple[int, int]]:
+        """By side and line: each hunk, and every arm of a conditional that the change edits."""
+        places = set()
+        for side, version in enumerate(self._versions):
+            places |= {(side, hunk[side].start) for hunk in self._change.hunks}
+            changed = {line for hunk in self._change.hunks for line in hunk[side]}
+            for directive in version.source.directives:
+                if changed.isdisjoint(range(directive.line, directive.last_line + 1)):
+                    continue
+                for part in directive.chain or [directive]:
+                    places |= {(side, part.line), (side, part.last_line + 1)}
+        return places
 
     def _expansions_of_private_macros(self) -> Iterator[frozenset[str]]:
         """For each use of one, the conditions there together with those that choose its definition."""
@@ -147,8 +160,11 @@ class _Proof:
         """The conditions of all conditionals that hold this line."""
         directives = self._versions[side].source.directives
         index = bisect_right(directives, line - 1, key=lambda directive: directive.line)
-        last: Directive | None = directives[index - 1] if index else None
-        arm = last if last and last.chain and last.keyword != "endif" else last and last.within
+        if not index:
+            return []
+        above = directives[index - 1]
+        opens_an_arm = above.chain and above.keyword != "endif"
+        arm = above if opens_an_arm else above.within
         return self._dependencies.need(side, self._change.path, arm) if arm else []
 
     def _across(self, side: int, line: int) -> int:
@@ -163,14 +179,13 @@ class _Proof:
     def _private_macros(self) -> set[str]:
         """Those that only one version has, and that no other file can see."""
         path, texts = self._change.path, self._change.texts
-        return {
-            name
-            for side, version in enumerate(self._versions)
-            for name in version.source.macros.keys() - self._versions[1 - side].source.macros.keys()
-            if name not in version.source.restored
-            and not may_use(texts[1 - side], name)
-            and version.project.includes.is_private(path, name)
-        }
+        private = set()
+        for side, version in enumerate(self._versions):
+            for name in version.source.macros.keys() - self._versions[1 - side].source.macros.keys():
+                is_needed = name in version.source.restored or may_use(texts[1 - side], name)
+                if not is_needed and version.project.includes.is_private(path, name):
+                    private.add(name)
+        return private
 
     def _compare(
         self, sides: list[Preprocessor], trials: list[PreprocessorTrial]
@@ -182,14 +197,13 @@ class _Proof:
             )
         # A trial's value for a macro is only an example, so `N` and `4` must differ even where N is 4.
         # That takes the code with its macros frozen. Expanded, it shows what `#` makes of blanks.
-        macros = {name for group in self._groups for name in group.names}
-        macros.update(*(version.source.macros for version in self._versions))
+        macros = self._names.union(*(version.source.macros for version in self._versions))
         step = BATCH_BYTES // size + 1
         for frozen, start in product((macros, set[str]()), range(0, len(trials), step)):
             batch = trials[start : start + step]
             bases, heads = (side.output(batch, self._private, frozen) for side in sides)
             for trial, base, head in zip(batch, bases, heads, strict=True):
-                for side, (line, text) in differing(_lines(base), _lines(head)):
+                for side, (line, text) in differing(_lines(base), _lines(head), tokenize):
                     yield self._difference(trial, side, line, text)
 
     def _difference(self, trial: PreprocessorTrial, side: int, line: int, text: str) -> LineDifference:
@@ -202,30 +216,17 @@ class _Proof:
         shown = next(written, text) if text.startswith(MARK) else text
         why = f"{trial.configuration} {('loses', 'gains')[side]} `{shown[:80]}`"
         doubt = trial.doubt
-        if not side and text.startswith(MARK) and (macro := re.match(r"#(?:define|undef) (\w+)", shown)):
-            tree = self._projects[1].tree
-            if not any(may_use(tree.text(path), macro[1]) for path in self._versions[1].files):
+        if side == BASE and text.startswith(MARK) and (macro := re.match(r"#(?:define|undef) (\w+)", shown)):
+            tree = self._projects[HEAD].tree
+            if not any(may_use(tree.text(path), macro[1]) for path in self._versions[HEAD].files):
                 doubt = "another file may use that macro"
         if doubt:
             return LineDifference(side, line, "unjudged", f"{why}, but {doubt}", trial.configuration)
         return LineDifference(side, line, "changed", why, trial.configuration)
 
 
-def differing(
-    base: list[_Line], head: list[_Line], split: Callable[[str], list[str]] = tokenize
-) -> Iterator[tuple[int, _Line]]:
-    """The lines of each version whose tokens the other lacks. Where a line is broken does not matter."""
-    texts = [[text for _, text in lines] for lines in (base, head)]
-    if texts[0] == texts[1] or split("\n".join(texts[0])) == split("\n".join(texts[1])):
-        return
-    for tag, *ends in difflib.SequenceMatcher(None, texts[0], texts[1]).get_opcodes():
-        parts = (base[ends[0] : ends[1]], head[ends[2] : ends[3]])
-        old, new = (split("\n".join(text for _, text in part)) for part in parts)
-        if tag != "equal" and old != new:
-            yield from ((side, line) for side, part in enumerate(parts) for line in part)
-
-
-def _lines(output: str) -> list[_Line]:
+def _lines(output: str) -> list[Line]:
+    """The preprocessor's output, numbered as in the source."""
     lines, number = [], 1
     if 'R"' in output:
         # A raw string's lines stay together, for the blanks in it count.

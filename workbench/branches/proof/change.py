@@ -16,6 +16,13 @@ from workbench.files import run_git
 
 HunkVerdict = Literal["equivalent", "changed", "unjudged"]
 
+BASE, HEAD = 0, 1
+"""The two sides of a change, as indices into anything that comes in pairs. `1 - side` is the other one."""
+
+
+class CannotJudge(Exception):
+    """The message says why."""
+
 
 class Hunk(NamedTuple):
     """Line numbers in each version. An empty range starts at the line that follows the place."""
@@ -35,7 +42,7 @@ class HunkJudgement(msgspec.Struct, frozen=True, kw_only=True):
 
 class LineDifference(NamedTuple):
     side: int
-    """0 for the base, 1 for the head."""
+    """`BASE` or `HEAD`."""
     line: int
     verdict: HunkVerdict
     why: str
@@ -54,11 +61,11 @@ class FileChange:
         for difference in sorted(differences, key=lambda difference: difference.verdict != "changed"):
             earlier = [hunk for hunk in self.hunks if hunk[difference.side].start <= difference.line]
             blamed.setdefault(earlier[-1] if earlier else self.hunks[0], difference)
-        innocent = LineDifference(0, 0, "equivalent", proof)
+        innocent = LineDifference(BASE, 0, "equivalent", proof)
         return [self._judgement(hunk, blamed.get(hunk, innocent)) for hunk in self.hunks]
 
     def unjudged(self, why: str) -> list[HunkJudgement]:
-        return [self._judgement(hunk, LineDifference(0, 0, "unjudged", why)) for hunk in self.hunks]
+        return [self._judgement(hunk, LineDifference(BASE, 0, "unjudged", why)) for hunk in self.hunks]
 
     def _judgement(self, hunk: Hunk, found: LineDifference) -> HunkJudgement:
         return HunkJudgement(
@@ -112,5 +119,7 @@ def read_change(path: str, before: str, after: str) -> FileChange:
 
 
 def _lines(start: bytes, count: bytes) -> range:
-    first = int(start) + (count == b"0")
-    return range(first, first + int(count or 1))
+    """git leaves out a count of 1, and for a count of 0 gives the line before the place."""
+    if count == b"0":
+        return range(int(start) + 1, int(start) + 1)
+    return range(int(start), int(start) + int(count or 1))

@@ -1,148 +1,23 @@
 """Which macros the conditionals of a change depend on, found by following names, not by evaluating."""
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise, product
-from typing import Literal
+from itertools import product
 
 from workbench.branches.derived_macros import DerivedMacros
-from workbench.branches.includes import IncludeTarget, may_override, spelling
-from workbench.branches.project import SourceProject
-from workbench.branches.source import IDENTIFIER, Definition, Directive, ParsedSource, tokenize
-from workbench.branches.version_macros import MACROS, NAMES
-
-_KEYWORDS = {"defined", "and", "or", "not", "not_eq", "bitand", "bitor", "xor", "compl", "true", "false"}
-
-
-class CannotJudge(Exception):
-    """The message says why."""
-
-
-def stand_in(kind: str, text: str) -> str:
-    """The name of a macro that plays the part of something unknown."""
-    return f"WORKBENCH_{kind}_{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
-
-
-def split_calls(condition: str) -> tuple[list[str], dict[str, list[str]]]:
-    """The condition's tokens, with a stand-in for each call, and the tokens of each call."""
-    tokens: list[str] = []
-    calls = {}
-    call: list[str] = []
-    for token, following in pairwise([*tokenize(condition), ""]):
-        if call or (following == "(" and IDENTIFIER.fullmatch(token) and token not in _KEYWORDS):
-            call.append(token)
-            if token == ")" and call.count("(") == call.count(")"):
-                tokens.append(stand_in("CALL", " ".join(call)))
-                calls[tokens[-1]], call = call, []
-        else:
-            tokens.append(token)
-    return tokens + call, calls
-
-
-class FileVersion:
-    """The changed file, before or after, with the headers that it may include.
-
-    Following every include exactly can take in hundreds of unknowns. With `trusted`, an include is followed
-    only if it depends on no other macros; any other may or may not bring in each definition that it can
-    reach. That allows more behaviours, not fewer.
-    """
-
-    def __init__(
-        self, project: SourceProject, path: str, earlier: Iterable[str], trusted: set[str] | None
-    ) -> None:
-        self.project, self.path, self._trusted = project, path, trusted
-        self.source = self.read(path)
-        self.prelude = [*(IncludeTarget((home,), certain=False) for home in earlier), *project.prelude(path)]
-        first = [path, *(file for target in self.prelude for file in target.files)]
-        self.files = project.includes.reached_from(first)
-        self._includers = project.includes.leading_to([path])
-        self._reached: dict[IncludeTarget, set[str]] = {}
-
-    def read(self, path: str) -> ParsedSource:
-        if source := self.project.tree.source(path):
-            return source
-        line, problem = self.project.tree.unreadable[path]
-        raise CannotJudge(f"{path}:{line}: {problem}")
-
-    def target(self, path: str, include: Directive) -> IncludeTarget:
-        return self.project.includes.resolve(path, spelling(include))
-
-    def choices(self, target: IncludeTarget) -> list[tuple[str, str | None]]:
-        """Each file that an include may mean, with the stand-in that says whether it does."""
-        last = target.files[-1] if target.certain and target.files else None
-        return [
-            (file, None if file == last and not self._may_be_kept_out(file) else stand_in("FINDS", file))
-            for file in target.files
-        ]
-
-    def _may_be_kept_out(self, header: str) -> bool:
-        return header in self._includers or self.project.includes.may_be_spent(header, self.path)
-
-    def require_history(self, name: str) -> None:
-        """A macro may be changed by a file that no include here names."""
-        definers = set(self.project.tree.definers.get(name, ()))
-        if definers & self.files - {self.path} and (outer := definers & self._includers - self.files):
-            raise CannotJudge(f"{min(outer)} may change {name} before it includes this file")
-        for path in sorted(self.files & self.project.includes.leading_to(definers)):
-            if may_override(self.read(path), name):
-                raise CannotJudge(f"a computed include in {path} may change {name}")
-
-    def is_followed(self, path: str, include: Directive) -> bool:
-        if self._trusted is None:
-            return True
-        guards = self.read(path).include_guards
-        tests = [
-            part for arm in include.enclosing() if arm not in guards for part in arm.chain if part.condition
-        ]
-        certain = not any(choice for _, choice in self.choices(self.target(path, include)))
-        return certain and all(test.names <= self._trusted for test in tests)
-
-    def shortcuts(self, target: IncludeTarget, name: str) -> list[str]:
-        """The files behind an include that define a macro; its own name stands for its vendor's header."""
-        includes = self.project.includes
-        if target not in self._reached:
-            self._reached[target] = includes.reached_from(target.files)
-        reached = self._reached[target] - {self.path}
-        found = [path for path in self.project.tree.definers.get(name, ()) if path in reached]
-        if name in MACROS:
-            provider = MACROS[name].provider
-            found += [name] * (
-                provider in target.providers or not reached.isdisjoint(includes.providing(provider))
-            )
-        return found
-
-    def events(self, name: str) -> Iterator[tuple[str, Directive | None, list[str]]]:
-        """A macro's definitions and the includes that lead to them, each with its stand-ins."""
-        includes = self.project.includes
-        provider = MACROS[name].provider if name in MACROS else None
-        providing = includes.providing(provider) if provider else []
-        touching = includes.leading_to([*self.project.tree.definers.get(name, ()), *providing])
-        sites: list[tuple[str, Directive | None, IncludeTarget]] = [
-            (self.path, None, target) for target in self.prelude
-        ]
-        waiting, seen = [self.path], set()
-        while waiting or sites:
-            if waiting:
-                if (path := waiting.pop()) in touching and path not in seen:
-                    seen.add(path)
-                    if name in self.read(path).restored:
-                        raise CannotJudge(f"{path} restores {name} with pop_macro")
-                    yield from ((path, directive, []) for directive in self.read(path).macros.get(name, ()))
-                    sites += [
-                        (path, include, self.target(path, include)) for include in self.read(path).includes
-                    ]
-                continue
-            path, include, target = sites.pop()
-            if provider not in target.providers and touching.isdisjoint(target.files):
-                continue
-            if include is None or self.is_followed(path, include):
-                waiting += target.files
-                yield path, include, [choice for _, choice in self.choices(target) if choice]
-            else:
-                waiting += (found := self.shortcuts(target, name))
-                yield path, include, [stand_in("FINDS", header) for header in found]
+from workbench.branches.proof.change import HEAD
+from workbench.branches.proof.condition_tokens import (
+    is_measured,
+    is_probed,
+    macros_in,
+    split_calls,
+    stand_in,
+    threshold_of,
+)
+from workbench.branches.proof.file_version import FileVersion
+from workbench.branches.source import Definition, Directive
+from workbench.branches.version_macros import NAMES
 
 
 @dataclass
@@ -175,6 +50,8 @@ class ConditionInputs:
 
 
 class Dependencies:
+    """Follows conditions to the macros in them, those to their definitions, and those to more conditions."""
+
     def __init__(self, versions: tuple[FileVersion, FileVersion], derived: DerivedMacros) -> None:
         self.versions, self.derived = versions, derived
         self.calls: dict[str, list[str]] = {}
@@ -190,6 +67,7 @@ class Dependencies:
         self._direct: dict[str, list[list[str]]] = {}
 
     def of(self, conditions: Iterable[str]) -> ConditionInputs:
+        """It also marks, in `directives`, every directive that it had to follow."""
         inputs = ConditionInputs()
         waiting = [tokens for condition in conditions for tokens in self._condition(condition)]
         seen: set[tuple[str, ...]] = set()
@@ -198,9 +76,8 @@ class Dependencies:
                 tokens = waiting.pop()
                 if tuple(tokens) not in seen:
                     seen.add(tuple(tokens))
-                    waiting += [
-                        source for name in self._note(tokens, inputs) for source in self._sources(name)
-                    ]
+                    for name in self._note(tokens, inputs):
+                        waiting += self._sources(name)
             pasted = self._pasted(seen)
             self.pasted |= pasted
             waiting = [[name] for name in pasted - inputs.names if (name,) not in seen]
@@ -214,7 +91,10 @@ class Dependencies:
         cut_short = directive in version.read(path).includes and not version.is_followed(path, directive)
         arms = [] if cut_short else [directive, *directive.enclosing()]
         parts = [part for arm in arms for part in arm.chain if part.chain[0] not in guards]
-        self.directives[side].setdefault(path, set()).update(parts, [] if directive.chain else [directive])
+        needed = self.directives[side].setdefault(path, set())
+        needed.update(parts)
+        if not directive.chain:
+            needed.add(directive)
         return [part.condition for part in parts if part.condition]
 
     def bodies_of(self, name: str) -> list[list[str]]:
@@ -256,14 +136,14 @@ class Dependencies:
         inputs.numbers += numbers
         inputs.divisions |= {"/", ">>", "%", "&"}.intersection(tokens)
         new = []
-        for index, token in _macros_in(tokens):
-            if _is_probed(tokens, index):
+        for index, token in macros_in(tokens):
+            if is_probed(tokens, index):
                 inputs.probed.add(token)
             else:
                 inputs.compared.add(token)
-                if (threshold := _threshold(tokens, index)) is not None:
+                if (threshold := threshold_of(tokens, index)) is not None:
                     inputs.thresholds.setdefault(token, []).append(threshold)
-                elif _is_measured(tokens, index):
+                elif is_measured(tokens, index):
                     inputs.measured.add(token)
                 else:
                     inputs.tested_for_truth.add(token)
@@ -277,7 +157,7 @@ class Dependencies:
         if name in self._direct:
             return self._direct[name]
         found = self._direct[name] = [
-            _free(definition) for definition in self.versions[1].project.definitions.get(name, ())
+            _free(definition) for definition in self.versions[HEAD].project.definitions.get(name, ())
         ]
         bodies = self._bodies[name] = list(found)
         for side, version in enumerate(self.versions):
@@ -291,7 +171,7 @@ class Dependencies:
                 found += [
                     tokens for test in self.need(side, path, directive) for tokens in self._condition(test)
                 ]
-                if "def" in directive.keyword:
+                if not directive.is_include:
                     body = self._body(version, path, directive)
                     found += body
                     bodies += body
@@ -321,47 +201,7 @@ class Dependencies:
         return known | {a + b for a, b in product(prefixes, arguments) if not b.isdigit()}
 
 
-def value_uses(tokens: list[str]) -> Iterator[tuple[str, Literal["truth", "threshold", "arithmetic"]]]:
-    """Each macro whose value these tokens use, and what they do with it."""
-    for index, name in _macros_in(tokens):
-        if _is_probed(tokens, index):
-            continue
-        if _threshold(tokens, index) is not None:
-            yield name, "threshold"
-        elif _is_measured(tokens, index):
-            yield name, "arithmetic"
-        else:
-            yield name, "truth"
-
-
-def _macros_in(tokens: list[str]) -> Iterator[tuple[int, str]]:
-    """A word next to `##` is only a part of a name."""
-    for index, token in enumerate(tokens):
-        is_pasted = "##" in tokens[max(index - 1, 0) : index + 2]
-        if IDENTIFIER.fullmatch(token) and token not in _KEYWORDS and not is_pasted:
-            yield index, token
-
-
-def _is_probed(tokens: list[str], index: int) -> bool:
-    before = tokens[max(index - 2, 0) : index]
-    return before[-1:] == ["defined"] or before == ["defined", "("]
-
-
-def _threshold(tokens: list[str], index: int) -> int | None:
-    """The number, if this token stands in a whole operand like `NAME < 5`."""
-    before, _, relation, number, after = ["", *tokens, "", "", ""][index : index + 5]
-    whole = {before, after} <= {"", "(", ")", "&&", "||", "?", ":"}
-    plain = relation in ("<", "<=", ">", ">=", "==", "!=") and re.fullmatch(r"(0|[1-9]\d{0,17})L?", number)
-    return int(number.removesuffix("L")) if whole and plain else None
-
-
-def _is_measured(tokens: list[str], index: int) -> bool:
-    """Whether an operator other than a logical one may apply to this token."""
-    before = next((token for token in reversed(tokens[:index]) if token != "("), "")
-    after = next((token for token in tokens[index + 1 :] if token != ")"), "")
-    return not {before, after} <= {"", "!", "&&", "||", "?", "and", "or", "not"}
-
-
 def _free(definition: Definition) -> list[str]:
+    """A macro's body, with `@` for its parameters, which are not macros."""
     parameters = {parameter.rstrip(". ") or "__VA_ARGS__" for parameter in definition.parameters or ()}
     return ["@" if token in parameters else token for token in definition.body]

@@ -8,7 +8,8 @@ true and to be false. That allows more behaviours than any build has, never fewe
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.branches.proof.inputs import Dependencies, split_calls, stand_in, value_uses
+from workbench.branches.proof.condition_tokens import split_calls, stand_in, value_uses
+from workbench.branches.proof.inputs import Dependencies
 from workbench.branches.source import Directive
 
 _CONNECTIVES = ("&&", "||", "and", "or", "?", ":")

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from workbench.branches.includes import IncludeTarget
-from workbench.branches.proof.inputs import CannotJudge, Dependencies, split_calls, stand_in
+from workbench.branches.proof.change import CannotJudge
+from workbench.branches.proof.condition_tokens import split_calls, stand_in
+from workbench.branches.proof.inputs import Dependencies
 from workbench.branches.proof.operands import OpenOperands
 from workbench.branches.proof.trials import PROVIDED, PreprocessorTrial
 from workbench.branches.source import BOM, COMMENT, LITERAL, Definition, Directive, tokenize
@@ -17,8 +19,11 @@ from workbench.errors import Unavailable
 
 TIMEOUT = 300
 MARK = "WORKBENCH_DIRECTIVE"
+"""Begins a line of output that stands for a directive."""
 _TRIAL = "WORKBENCH_TRIAL"
+"""Begins each trial's output."""
 _KNOWN = "WORKBENCH_KNOWN_"
+"""Prefixes a macro's name while it has a real definition, so that a call of it can be made."""
 _FROZEN = "WORKBENCH_FROZEN_"
 _WORD_IN_CODE = re.compile(rf"{COMMENT}|{LITERAL}|[\w$]+", re.DOTALL | re.ASCII)
 # The preprocessor's own macros are unknown like any other, and line numbers are not part of the comparison.
@@ -29,6 +34,10 @@ _BUILT_IN = re.compile(
 
 class ValueNeeded(Exception):
     """A condition used these macros, which had been given no valid value."""
+
+    def __init__(self, names: set[str]) -> None:
+        super().__init__(names)
+        self.names = names
 
 
 def find_preprocessor() -> str:
@@ -61,10 +70,11 @@ class Preprocessor:
         """For each trial, a text that tells which arms of the file it takes."""
         path = self._version.path
         needed = sorted(self._needed.get(path, ()), key=lambda directive: directive.hash)
-        text = "".join(
-            self._directive(path, directive) + f"{directive.line}\n" * bool(directive.chain)
-            for directive in needed
-        )
+        text = ""
+        for directive in needed:
+            text += self._directive(path, directive)
+            if directive.chain:
+                text += f"{directive.line}\n"
         return self._run(text, trials, "-P")
 
     def output(self, trials: Sequence[PreprocessorTrial], private: set[str], frozen: set[str]) -> list[str]:
@@ -97,13 +107,10 @@ class Preprocessor:
         keyword, name = directive.keyword, directive.name
         if directive.chain:
             return self._conditional(directive)
-        if "def" not in keyword:
+        if directive.is_include:
             target = self._version.target(path, directive)
-            return (
-                self._include(target)
-                if self._version.is_followed(path, directive)
-                else self._shortcuts(target)
-            )
+            is_followed = self._version.is_followed(path, directive)
+            return self._include(target) if is_followed else self._shortcuts(target)
         self._used |= {name, _KNOWN + name}
         filled, value = self._version.project.filled_in(path, directive), stand_in("TEMPLATE", name)
         if filled != "no":
@@ -139,12 +146,15 @@ class Preprocessor:
         return helpers, " ".join(tokens)
 
     def _include(self, target: IncludeTarget) -> str:
-        provided = (
-            name for name in sorted(self._names & MACROS.keys()) if MACROS[name].provider in target.providers
-        )
-        text = "".join(map(self._vendors_header, provided)) + "#if 0\n"
+        text = ""
+        for name in sorted(self._names & MACROS.keys()):
+            if MACROS[name].provider in target.providers:
+                text += self._vendors_header(name)
+        # At most one of the files that the include may mean is read.
+        text += "#if 0\n"
         for path, choice in self._version.choices(target):
-            text += (f"#elif defined({choice})\n" if choice else "#else\n") + self._header(path)
+            text += f"#elif defined({choice})\n" if choice else "#else\n"
+            text += self._header(path)
         return text + "#endif\n"
 
     def _shortcuts(self, target: IncludeTarget) -> str:
@@ -156,9 +166,9 @@ class Preprocessor:
         return text
 
     def _header(self, path: str) -> str:
-        return f'#include "{stand_in("FILE", path)}"\n' * (
-            path in self._needed and path != self._version.path
-        )
+        if path not in self._needed or path == self._version.path:
+            return ""
+        return f'#include "{stand_in("FILE", path)}"\n'
 
     def _vendors_header(self, name: str) -> str:
         once = stand_in("ONCE", name)
@@ -179,9 +189,9 @@ class Preprocessor:
     def _run(self, text: str, trials: Sequence[PreprocessorTrial], *options: str) -> list[str]:
         prelude = "".join(map(self._include, self._version.prelude))
         self._write("file", f"{prelude}#line 1\n{text}")
-        self._used |= {
-            macro for trial in trials for name, _ in trial.macros for macro in (name, _KNOWN + name)
-        }
+        for name in {name for trial in trials for name, _ in trial.macros}:
+            self._used |= {name, _KNOWN + name}
+        # All trials share one process, so each begins by forgetting what the last one defined.
         self._write("reset", "".join(f"#undef {name}\n" for name in self._used if name))
         blocks = (
             f'#include "reset"\n{self._defines(trial.macros)}{_TRIAL}\n#include "file"\n' for trial in trials

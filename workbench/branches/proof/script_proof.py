@@ -8,9 +8,9 @@ from functools import cache
 from typing import TypeAlias
 
 from workbench.branches.project import SourceProject
-from workbench.branches.proof.c_proof import differing
-from workbench.branches.proof.change import FileChange, HunkJudgement, LineDifference
+from workbench.branches.proof.change import HEAD, FileChange, HunkJudgement, LineDifference
 from workbench.branches.proof.cmake_decider import CMakeDecider
+from workbench.branches.proof.lines import differing
 from workbench.branches.proof.python_decider import PythonDecider
 from workbench.branches.proof.script_samples import ReleaseSample, samples
 from workbench.branches.scripts import cmake_conditions as cmake
@@ -123,10 +123,10 @@ def _syntax_errors(
     """Those that the change brings in. Python cannot parse Cython, so only its indentation is checked."""
     if (broken := misindented(head)) and not misindented(base):
         yield LineDifference(
-            1, broken.line, "changed", f"line {broken.line} is wrongly indented or has no body"
+            HEAD, broken.line, "changed", f"line {broken.line} is wrongly indented or has no body"
         )
     elif python.parse_python(texts[0]) and not python.parse_python(texts[1]):
-        yield LineDifference(1, 1, "changed", "the file is no longer valid Python")
+        yield LineDifference(HEAD, 1, "changed", "the file is no longer valid Python")
 
 
 def _scope_effects(body: list[OutlineItem]) -> set[str]:

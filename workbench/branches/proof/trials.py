@@ -1,25 +1,29 @@
-"""The distinct configurations to preprocess, each as the macros that are defined before the first line."""
+"""The distinct configurations to preprocess, each as the macros that are defined before the first line.
 
-import dataclasses
+Throughout, `chosen` is the mask of a single configuration, so `mask & chosen` asks whether a set holds it.
+"""
+
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from itertools import product
 from typing import NamedTuple, TypeVar
 
-from workbench.branches.configurations import Span, Toolkit, Versions, lowest
+from workbench.branches.configurations import Mask, Span, lowest
 from workbench.branches.derived_macros import LOOKS_LIKE_A_VERSION
 from workbench.branches.project import TOOLKIT
-from workbench.branches.proof.inputs import CannotJudge, ConditionInputs, Dependencies
+from workbench.branches.proof.change import HEAD, CannotJudge
+from workbench.branches.proof.inputs import ConditionInputs, Dependencies
 from workbench.branches.proof.operands import OpenOperand, OpenOperands
+from workbench.branches.proof.version_samples import composed_values, near_thresholds, next_releases
 from workbench.branches.source import Definition
 from workbench.branches.version_macros import MACROS, NAMES
 
 MAX_TRIALS = 100_000
-_Option = TypeVar("_Option")
+_Alternative = TypeVar("_Alternative")
 PROVIDED = "WORKBENCH_PROVIDED_"
 """Prefixes the value that a vendor's header would give to a macro."""
 IMITATED = "WORKBENCH_IMITATED_"
-_SCALES = ((1000, 10), (1000, 100), (100, 1), (10**4, 100), (10**7, 10**5))
+"""Prefixes, among the idle macros, the value that the project may give to a vendor's macro itself."""
 
 
 class PreprocessorTrial(NamedTuple):
@@ -30,6 +34,8 @@ class PreprocessorTrial(NamedTuple):
 
 
 class _Choice(NamedTuple):
+    """One alternative for one or more macros. A trial is a choice for the toolkit and for each unknown."""
+
     macros: tuple[tuple[str, Definition], ...] = ()
     note: str = ""
     doubt: str | None = None
@@ -42,6 +48,7 @@ def _number(value: int | str) -> Definition:
 
 
 def _invalid(name: str) -> Definition:
+    """A string is an error in a condition, and the preprocessor's message then names the macro."""
     return Definition(None, (f'"unset {name}"',))
 
 
@@ -57,7 +64,7 @@ class TrialMaker:
         names = {name for group in groups for name in group.names}
         self._probed = {name for group in groups for name in group.probed}
         self._dependencies, self._idle = dependencies, idle
-        self._project, self._path = dependencies.versions[1].project, dependencies.versions[1].path
+        self._project, self._path = dependencies.versions[HEAD].project, dependencies.versions[HEAD].path
         self._configured = sorted(names & self._project.definitions.keys())
         self._vendors = sorted({name.removeprefix(TOOLKIT) for name in names} & NAMES)
         rest = sorted(name for name in names.difference(self._configured) if not name.startswith(TOOLKIT))
@@ -68,33 +75,32 @@ class TrialMaker:
 
     def varying(self, inputs: ConditionInputs) -> Iterator[PreprocessorTrial]:
         """All combinations of these inputs."""
-        project, universe = self._project, self._project.universe
+        for alike in self._classes(inputs):
+            yield from self._trials_in(self._project.universe.representative(alike), inputs)
+
+    def _trials_in(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[PreprocessorTrial]:
+        project = self._project
+        label = str(project.universe.example(chosen))
+        doubt = project.ask_about(chosen, self._path) if chosen & project.universe.unmentioned else None
+        from_the_config = []
+        for name in self._configured:
+            for definition, configurations in project.definitions[name].items():
+                if configurations & chosen:
+                    from_the_config.append((name, definition))
         operands = [operand for operand in self._operands.values() if operand.names <= inputs.names]
-        for mask in self._classes(inputs):
-            bit = lowest(mask & universe.listed or mask)
-            configuration = universe.example(bit)
-            fixed = [
-                (name, definition)
-                for name in self._configured
-                for definition, own in project.definitions[name].items()
-                if own & bit
-            ]
-            options = [self._possible_in(bit, name, inputs) for name in self._free]
-            doubt = None
-            if bit & universe.unmentioned:
-                doubt = project.ask_about(bit, self._path)
-            for choices in self._product([list(self._toolkits(bit, inputs)), *options]):
-                notes = ", ".join(choice.note for choice in choices if choice.note)
-                trial = PreprocessorTrial(
-                    (*fixed, *(macro for choice in choices for macro in choice.macros)),
-                    f"{configuration} with {notes}" if notes else str(configuration),
-                    doubt or next((choice.doubt for choice in choices if choice.doubt), None),
-                )
-                yield trial
-                guessed = {name for choice in choices for name in choice.guessed}
-                yield from self._forced(
-                    trial, [operand for operand in operands if operand.unknowns & guessed]
-                )
+        unknowns = [self._possible_in(chosen, name, inputs) for name in self._free]
+        for choices in self._product([list(self._toolkits(chosen, inputs)), *unknowns]):
+            macros = [macro for choice in choices for macro in choice.macros]
+            notes = ", ".join(choice.note for choice in choices if choice.note)
+            doubts = (choice.doubt for choice in choices if choice.doubt)
+            trial = PreprocessorTrial(
+                (*from_the_config, *macros),
+                f"{label} with {notes}" if notes else label,
+                doubt or next(doubts, None),
+            )
+            yield trial
+            guessed = {name for choice in choices for name in choice.guessed}
+            yield from self._forced(trial, [operand for operand in operands if operand.unknowns & guessed])
 
     def _forced(self, trial: PreprocessorTrial, operands: list[OpenOperand]) -> Iterator[PreprocessorTrial]:
         """The same trial with each outcome of the operands that compute with a guessed value."""
@@ -110,60 +116,71 @@ class TrialMaker:
             ]
             yield PreprocessorTrial((*trial.macros, *switches), trial.configuration, trial.doubt or doubt)
 
-    def _possible_in(self, bit: int, name: str, inputs: ConditionInputs) -> list[_Choice]:
+    def _possible_in(self, chosen: Mask, name: str, inputs: ConditionInputs) -> list[_Choice]:
         """What an unknown macro may be in one configuration. It is varied only if these inputs hold it."""
-        if not self._allowing(name) & bit:
+        if not self._allowing(name) & chosen:
             return [_Choice()]
         choices = self._unknown(name, inputs)
-        if self._project.requiring(name) & bit:
+        if self._project.requiring(name) & chosen:
             choices = [choice for choice in choices if choice.macros] or choices
         return choices if name in inputs.names else choices[:1]
 
     def _allowing(self, name: str) -> int:
         return self._project.allowing(self._dependencies.templates.get(name, name))
 
-    def _product(self, options: Sequence[Sequence[_Option]]) -> Iterator[tuple[_Option, ...]]:
+    def _product(self, options: Sequence[Sequence[_Alternative]]) -> Iterator[tuple[_Alternative, ...]]:
+        """All combinations, counted against `MAX_TRIALS`."""
         if self._count + math.prod(map(len, options)) > MAX_TRIALS:
             raise CannotJudge(f"its conditions have more than {MAX_TRIALS:,} distinct configurations")
         self._count += math.prod(map(len, options)) - 1
         return product(*options)
 
-    def _classes(self, inputs: ConditionInputs) -> list[int]:
-        """The supported configurations, in groups that agree on these inputs; oldest first."""
-        project, universe = self._project, self._project.universe
-        masks = [universe.promised, *universe.platforms.values()]
-        for name in inputs.names:
-            masks += (*project.definitions.get(name, {}).values(), self._allowing(name))
-            if name.removeprefix(TOOLKIT) in NAMES:
-                values = project.values(name.removeprefix(TOOLKIT)).values()
-                masks += [sum(values)] if name.removeprefix(TOOLKIT) in self._idle else values
-            if name in self._presence:
-                masks += self._presence[name][:2]
-        classes = [universe.supported & project.compiled_in(self._path)]
-        for mask in masks:
-            classes = [part for whole in classes for part in (whole & mask, whole & ~mask) if part]
+    def _classes(self, inputs: ConditionInputs) -> list[Mask]:
+        """The supported configurations, in sets that agree on these inputs; oldest real release first."""
+        universe = self._project.universe
+        classes = [universe.supported & self._project.compiled_in(self._path)]
+        for distinction in self._distinctions(inputs):
+            halves = [half for whole in classes for half in (whole & distinction, whole & ~distinction)]
+            classes = [half for half in halves if half]
         return sorted(classes, key=lambda members: (not members & universe.listed, lowest(members)))
 
-    def _toolkits(self, bit: int, inputs: ConditionInputs) -> Iterator[_Choice]:
+    def _distinctions(self, inputs: ConditionInputs) -> Iterator[Mask]:
+        """Sets of configurations whose members may give these inputs other values than the rest do."""
+        project = self._project
+        yield project.universe.promised
+        yield from project.universe.platforms.values()
+        for name in inputs.names:
+            yield from project.definitions.get(name, {}).values()
+            yield self._allowing(name)
+            macro = name.removeprefix(TOOLKIT)
+            if macro in NAMES and macro in self._idle:
+                yield project.having(macro)
+            elif macro in NAMES:
+                yield from project.values(macro).values()
+            if name in self._presence:
+                yield self._presence[name].always
+                yield self._presence[name].perhaps
+
+    def _toolkits(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[_Choice]:
         """Each value that the vendors' macros may have, with and without the headers that may be missing."""
         remedies = {
             presence.question: presence.remedy
             for name, presence in self._presence.items()
-            if presence.perhaps & bit and name in inputs.names
+            if presence.perhaps & chosen and name in inputs.names
         }
         for answers in product((True, False), repeat=len(remedies)):
             absent = [question for question, answer in zip(remedies, answers, strict=True) if not answer]
             doubt = next((remedies[question] for question in absent if remedies[question]), None)
-            for values in self._versions(bit, inputs):
-                yield from self._with_headers(values, bit, absent, doubt, inputs)
+            for values in self._versions(chosen, inputs):
+                yield from self._with_headers(values, chosen, absent, doubt, inputs)
 
-    def _versions(self, bit: int, inputs: ConditionInputs) -> Iterator[dict[str, Definition]]:
+    def _versions(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[dict[str, Definition]]:
         """Values for the vendors' macros. Where only a range is known, it is sampled."""
         spans = {
             name: span
             for name in self._vendors
             for span, mask in self._project.values(name).items()
-            if mask & bit
+            if mask & chosen
         }
         plain = {name: self._values(name, span, inputs) for name, span in spans.items()}
         # Arithmetic needs more values than a plain comparison. They are not multiplied by one another.
@@ -172,9 +189,11 @@ class TrialMaker:
         ]
         tables = [plain]
         for name in computed:
-            if more := _composed(spans[name], inputs.numbers_for(name, TOOLKIT + name), inputs.divisions):
+            if more := composed_values(
+                spans[name], inputs.numbers_for(name, TOOLKIT + name), inputs.divisions
+            ):
                 tables.append({**plain, name: [_number(value) for value in sorted(more)]})
-        for release in _next_releases(self._project.universe.example(bit).toolkit, computed):
+        for release in next_releases(self._project.universe.example(chosen).toolkit, computed):
             tables.append(plain | {name: [_number(value)] for name, value in release.items()})
         for table in tables:
             for values in self._product(list(table.values())):
@@ -184,13 +203,13 @@ class TrialMaker:
         if name in self._idle:
             return [_invalid(name)]
         varies = name in inputs.names or TOOLKIT + name in inputs.names
-        samples = _samples(span, inputs.numbers_for(name, TOOLKIT + name))
+        samples = near_thresholds(span, inputs.numbers_for(name, TOOLKIT + name))
         return [_number(value) for value in (samples if varies else samples[:1])]
 
     def _with_headers(
         self,
         values: dict[str, Definition],
-        bit: int,
+        chosen: Mask,
         absent: list[str],
         doubt: str | None,
         inputs: ConditionInputs,
@@ -200,39 +219,44 @@ class TrialMaker:
         macros += [
             (PROVIDED + name, values[name])
             for name in values
-            if name in MACROS and project.provided(name) & bit
+            if name in MACROS and project.provided(name) & chosen
         ]
         notes, imitations = [], []
         for name, presence in self._presence.items():
-            if presence.always & bit or (presence.perhaps & bit and presence.question not in absent):
+            if presence.always & chosen or (presence.perhaps & chosen and presence.question not in absent):
                 macros.append((name, values[name]))
                 continue
-            notes += [f"{name} undefined"] * bool(presence.perhaps & bit)
-            if name in inputs.names and project.imitated(name) & bit:
+            if presence.perhaps & chosen:
+                notes.append(f"{name} undefined")
+            if name in inputs.names and project.imitated(name) & chosen:
                 imitations.append(self._unknown(name, inputs, IMITATED + name))
         for own in self._product(imitations):
             extra = [macro for choice in own for macro in choice.macros]
-            remedy = (
-                "the project defines that macro itself; `only` in [branches] says where" if extra else None
-            )
+            remedy = None
+            if extra:
+                remedy = "the project defines that macro itself; `only` in [branches] says where"
             note = ", ".join([choice.note for choice in own if choice.note] or notes)
             guessed = frozenset(name for choice in own for name in choice.guessed)
             yield _Choice((*macros, *extra), note, doubt or remedy, guessed)
 
     def _unknown(self, name: str, inputs: ConditionInputs, key: str = "") -> list[_Choice]:
+        """What a macro from outside the file may be. `key` is its other name among the idle ones."""
         dependencies = self._dependencies
         if dependencies.derived.home(name):
+            # Only a header of the project defines it.
             return [_Choice()]
         call = dependencies.calls.get(name)
         shown = "".join(call) if call else dependencies.templates.get(name, name)
         if name.startswith("WORKBENCH_FINDS"):
             return [_Choice(), _Choice(((name, _number(1)),), "a header that may be included")]
         if (key or name) in self._idle:
-            defined = _Choice(((name, _invalid(key or name)),), f"{shown} defined" * (name in self._probed))
+            note = f"{shown} defined" if name in self._probed else ""
+            defined = _Choice(((name, _invalid(key or name)),), note)
             return [_Choice(), defined] if key or name in self._probed else [defined]
         values = {1}
         if name in inputs.compared:
             values |= {number + step for number in inputs.numbers_for(name) for step in (-1, 0, 1)}
+            # Undefined counts as 0, so 0 is worth a trial of its own only if `defined` tells them apart.
             values = values | {0} if name in inputs.probed else values - {0}
         doubt = None
         if name not in NAMES and LOOKS_LIKE_A_VERSION.search(call[0] if call else name):
@@ -242,41 +266,3 @@ class TrialMaker:
             for value in sorted(values)
         ]
         return [_Choice(doubt=doubt), *chosen]
-
-
-def _next_releases(toolkit: Toolkit, names: list[str]) -> Iterator[dict[str, int]]:
-    """Where a toolkit stands for many releases, these macros in each release of its first two series."""
-    first, last = toolkit.versions
-    own = [name for name in names if name in MACROS and MACROS[name].provider.vendor == toolkit.platform]
-    for major, minor in product((first[0], first[0] + 1), range(10)):
-        release = (major, minor, 0)
-        if own and first < release <= last:
-            single = dataclasses.replace(toolkit, versions=Versions(release, release))
-            yield {name: span.low for name in own if (span := MACROS[name].encode(single))}
-
-
-def _composed(span: Span, numbers: list[int], divisions: set[str]) -> set[int]:
-    """The values in the span whose digits spell these numbers, for tests like `VERSION / 1000 == 17`."""
-    if span.low == span.high or not divisions:
-        return set()
-    leading = {number * 10**digits for number in numbers for digits in range(1, 8)}
-    trailing = {0, *numbers, *(number * 10 for number in numbers)} if divisions & {"%", "&"} else {0}
-    # Far beyond the span's start, no value is a release that anyone could have had in mind.
-    last = min(span.high, 3 * span.low)
-    rounded = (span.low + -span.low % 10**digits for digits in (2, 3))
-    starts = {span.low, *rounded, *(start for start in leading if span.low <= start <= last)}
-    return {
-        start + rest for start in starts for rest in trailing if rest * 10 < start and start + rest <= last
-    }
-
-
-def _samples(span: Span, numbers: list[int]) -> list[int]:
-    """The ends of the span, and the values in it on either side of each threshold."""
-    if span.low == span.high:
-        return [span.low]
-    encoded = (
-        major * a + minor * b for major, minor in pairwise(numbers) if major < 100 > minor for a, b in _SCALES
-    )
-    near = {number + step for number in (*numbers, *encoded) for step in (-1, 0, 1)}
-    ends = (max(span.low, 0), min(span.high, 2**31))
-    return sorted({*ends, *(value for value in near if span.low <= value <= span.high)})

@@ -89,10 +89,10 @@ def own_variables(project: SourceProject, script: str) -> set[str]:
     for name, variable in VARIABLES.items():
         has_own_finder = any(
             re.match(variable.setter, f"find_package({package} REQUIRED)")
-            for package in project.cmake_finders
+            for package in project.scripts.cmake_finders
         )
-        may_be_clangs = "COMPILER" in name and ("Clang" in script or project.may_use_clang)
-        if name in assignable or name in project.cmake_assignments or has_own_finder or may_be_clangs:
+        may_be_clangs = "COMPILER" in name and ("Clang" in script or project.scripts.compiles_cu_with_clang)
+        if name in assignable or name in project.scripts.cmake_assignments or has_own_finder or may_be_clangs:
             own.add(name)
     return own
 

@@ -209,7 +209,7 @@ class PythonCondition:
         early = universe.where(lambda toolkit: toolkit.versions.first < (5,)) if at_run_time else 0
         rest = universe.all
         for platform, macro in macros.items():
-            mask = sum(self._project.values(macro).values()) & ~early
+            mask = self._project.having(macro) & ~early
             mask &= universe.platforms[platform]
             state.append((mask, VendorValue(macro)))
             rest &= ~mask

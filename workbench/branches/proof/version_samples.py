@@ -1,0 +1,53 @@
+"""The values to try for a vendor's macro where only its range is known, as in a release not yet made."""
+
+import dataclasses
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+from workbench.branches.configurations import Span, Toolkit, Versions
+from workbench.branches.version_macros import MACROS
+
+# How the vendors weigh a major and a minor number.
+_SCALES = ((1000, 10), (1000, 100), (100, 1), (10**4, 100), (10**7, 10**5))
+
+
+def next_releases(toolkit: Toolkit, names: list[str]) -> Iterator[dict[str, int]]:
+    """Where a toolkit stands for many releases, these macros in each release of its first two series."""
+    first, last = toolkit.versions
+    own = [name for name in names if name in MACROS and MACROS[name].provider.vendor == toolkit.platform]
+    for major, minor in product((first[0], first[0] + 1), range(10)):
+        release = (major, minor, 0)
+        if own and first < release <= last:
+            single = dataclasses.replace(toolkit, versions=Versions(release, release))
+            yield {name: span.low for name in own if (span := MACROS[name].encode(single))}
+
+
+def composed_values(span: Span, numbers: list[int], divisions: set[str]) -> set[int]:
+    """The values in the span whose digits spell these numbers, for tests like `VERSION / 1000 == 17`."""
+    if span.low == span.high or not divisions:
+        return set()
+    leading = {number * 10**digits for number in numbers for digits in range(1, 8)}
+    trailing = {0, *numbers, *(number * 10 for number in numbers)} if divisions & {"%", "&"} else {0}
+    # Far beyond the span's start, no value is a release that anyone could have had in mind.
+    last = min(span.high, 3 * span.low)
+    rounded = (span.low + -span.low % 10**digits for digits in (2, 3))
+    starts = {span.low, *rounded, *(start for start in leading if span.low <= start <= last)}
+    return {
+        start + rest for start in starts for rest in trailing if rest * 10 < start and start + rest <= last
+    }
+
+
+def near_thresholds(span: Span, numbers: list[int]) -> list[int]:
+    """The ends of the span, and the values in it on either side of each threshold."""
+    if span.low == span.high:
+        return [span.low]
+    thresholds = set(numbers)
+    # Two small numbers in a row may be a version, as in `AT_LEAST(12, 4)`.
+    for major, minor in pairwise(numbers):
+        if major < 100 and minor < 100:
+            thresholds |= {
+                major * major_weight + minor * minor_weight for major_weight, minor_weight in _SCALES
+            }
+    near = {threshold + step for threshold in thresholds for step in (-1, 0, 1)}
+    ends = (max(span.low, 0), min(span.high, 2**31))
+    return sorted({*ends, *(value for value in near if span.low <= value <= span.high)})
