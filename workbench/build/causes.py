@@ -73,7 +73,7 @@ class _Cascade:
         if _SPOILT.search(error.message):
             return self._latest
         origin = self._by_site.get(site)
-        if error.subject is None:
+        if error.subject is None or error.line is None:
             if origin and origin.first.cause != error.cause:
                 self._derailed.add(site)
             return origin
@@ -85,11 +85,11 @@ class _Cascade:
 
 
 def _site(message: ToolMessage, error: Diagnostic) -> object:
-    """The line that a compiler's error is about, or the whole header if no line of the project led there."""
+    """The line that a compiler's error is about, or the whole file if no line is known."""
     if not message.is_error or message.is_from_configuration or not message.place or not message.place.line:
         return None
     if error.line is None:
-        return message.place.path
+        return error.file or message.place.path
     return error.file, error.line, error.inside is None
 
 
@@ -105,6 +105,8 @@ def _placed(message: ToolMessage, paths: ProjectPaths) -> Diagnostic:
     if message.place and message.place.line and not paths.place(message.place):
         inside = _cut(f"{paths.short(message.place.path)}:{message.place.line}")
     place = _place_in_project(message, paths)
+    # An #error or a #warning is its own message.
+    quote = None if text.startswith("#") else message.quote
     notes = dict.fromkeys(_cut(_tidy(note, paths)) for note in message.notes[: 2 * MOST_NOTES])
     return Diagnostic(
         file=place.file if place else None,
@@ -113,9 +115,9 @@ def _placed(message: ToolMessage, paths: ProjectPaths) -> Diagnostic:
         severity=severity,
         subject=_cut(subject) if subject else None,
         inside=inside,
-        quote=_cut(message.quote, _MOST_QUOTED_CHARACTERS) if message.quote else None,
+        quote=_cut(quote, _MOST_QUOTED_CHARACTERS) if quote else None,
         notes=tuple(notes)[:MOST_NOTES],
-        stopped_configuration=message.is_error and message.is_from_configuration,
+        may_hide_others=message.is_error and (message.is_from_configuration or message.is_fatal),
     )
 
 

@@ -111,6 +111,7 @@ class _Reader:
         self._callers: list[PrintedPlace] = []
         self._includers: list[PrintedPlace] = []
         self._routes: dict[str, tuple[list[PrintedPlace], list[PrintedPlace]]] = {}
+        self._includers_of: dict[str, list[PrintedPlace]] = {}
         # Ninja names what failed before its messages; Make and nvcc do after them.
         self._unit: PrintedPlace | None = None
         self._without_unit: list[ToolMessage] = []
@@ -121,7 +122,7 @@ class _Reader:
             place = self._latest.place if self._latest else None
             if place and str(place.line) == quote["line"]:
                 self._quote(quote["text"])
-        elif is_underlined:
+        elif is_underlined and not _first_match(_LOCATED, line):  # The caret may be another job's.
             self._quote(line)
         elif not (self._read_progress(line) or self._read_route(line) or self._read_message(line)):
             self._read_continuation(line)
@@ -157,10 +158,11 @@ class _Reader:
             # Clang repeats the whole phrase and goes inwards; GCC goes outwards.
             position = 0 if included["first"] else len(self._includers)
             self._includers.insert(position, self._place(included))
-            del self._includers[_DEEPEST:]
+            # The project's files are at the outer end.
+            del self._includers[:-_DEEPEST]
         elif caller := _REQUIRED.match(line) or _INLINED.match(line):
             self._callers.append(self._place(caller))
-            del self._callers[_DEEPEST:]
+            del self._callers[:-_DEEPEST]
         elif _NEW_SCOPE.match(line):
             self._callers = []
         else:
@@ -200,20 +202,33 @@ class _Reader:
             text = f"deprecated: {text}"
         if number := match.groupdict().get("number"):
             text = f"{text} [{number}]"
+        tool = match.groupdict().get("tool")
+        if tool:
+            text = f"{tool}: {text}"
         message = ToolMessage(text, kind not in ("warning", "deprecation", "note"), place, callers, includers)
         message.is_from_configuration = match["kind"] == "ERROR" and place is not None
+        message.is_fatal = kind.startswith(("fatal", "catastrophic")) and tool in (None, "nvcc")
         # A driver's complaint is about its options, whichever file it was given.
-        self._start(message, wants_unit=place is not None or match.groupdict().get("tool") == "ptxas")
+        self._start(message, wants_unit=place is not None or tool == "ptxas")
 
     def _take_route(self, place: PrintedPlace | None) -> tuple[list[PrintedPlace], list[PrintedPlace]]:
         if place is None:
             return [], []
         callers, includers = self._routes.get(place.path, ([], []))
         if self._callers or self._includers:
-            callers, includers = self._callers, self._includers or includers
+            callers, includers = self._callers, self._whole_chain() or includers
             self._routes[place.path] = callers, includers
             self._callers, self._includers = [], []
         return list(callers), includers
+
+    def _whole_chain(self) -> list[PrintedPlace]:
+        """GCC stops at a header whose own includers it has listed before."""
+        chain = self._includers
+        if chain:
+            chain = (chain + self._includers_of.get(chain[-1].path, []))[-_DEEPEST:]
+        for depth, header in enumerate(chain[:-1], 1):
+            self._includers_of[header.path] = chain[depth:]
+        return chain
 
     def _start(self, message: ToolMessage, wants_unit: bool = False) -> None:
         self.messages.append(message)

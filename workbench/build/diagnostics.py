@@ -1,6 +1,7 @@
 """What matters in a compiler's output."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -31,16 +32,17 @@ _OUT_OF_MEMORY = re.compile(
 
 
 def read_diagnostics(
-    output: str, *, sources: Path, build: Path | None, vendor: str, failed: bool
+    output: str, *, sources: Path, build: Path | None, vendor: str, failed: bool, packages: Sequence[str] = ()
 ) -> tuple[Diagnostic, ...]:
     """One entry for each cause, errors first. A build that `failed` has at least one error.
 
     `sources` is the copy of the project in which the build began, and has to exist still.
+    `packages` are those that the suite lists.
     """
     lines = plain_lines(output)
     paths = ProjectPaths(sources, build)
     diagnostics = group_by_cause(read_messages(lines), paths)
-    errors = [_with_package(error, vendor) for error in diagnostics if error.severity == "error"]
+    errors = [_with_package(error, vendor, packages) for error in diagnostics if error.severity == "error"]
     others = diagnostics[len(errors) :]
     if not failed:
         errors = [msgspec.structs.replace(error, tolerated=True) for error in errors]
@@ -49,9 +51,9 @@ def read_diagnostics(
     return (*errors, *others)
 
 
-def _with_package(error: Diagnostic, vendor: str) -> Diagnostic:
+def _with_package(error: Diagnostic, vendor: str, packages: Sequence[str]) -> Diagnostic:
     missing = missing_file(error.message)
-    note = package_note(missing, vendor) if missing else None
+    note = package_note(missing, vendor, packages) if missing else None
     return msgspec.structs.replace(error, notes=(note, *error.notes)) if note else error
 
 

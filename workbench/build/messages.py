@@ -30,6 +30,8 @@ class ToolMessage:
     quote: str | None = None
     notes: list[str] = field(default_factory=list)
     is_from_configuration: bool = False
+    is_fatal: bool = False
+    """The compiler read no further."""
 
 
 def plain_lines(output: str) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from workbench.build.messages import PrintedPlace
 from workbench.results.diagnostics import SourcePlace
@@ -12,7 +12,7 @@ from workbench.results.diagnostics import SourcePlace
 _SOURCE_SUFFIXES = (".cu", ".hip", ".cpp", ".cc", ".cxx", ".c")
 # How CMake, Meson and nvcc name what they make of a source file.
 _OBJECT_FOLDER = re.compile(r"CMakeFiles/[^/]+\.dir/")
-_NVCC_TEMPORARY = re.compile(r"(?:/\S*/)?tmpxft_[0-9a-f_]+-\d+_")
+_NVCC_TEMPORARY = re.compile(r"^(?:.*/)?tmpxft_[0-9a-f_]+-\d+_")
 _HEADER_ROOT = re.compile(r".*/(?:include(?:/c\+\+(?:/[\d.]+)?|/cccl)?|share|site-packages|bin|lib)/")
 _PATH_IN_TEXT = re.compile(r"(?<![\w.>$/+-])(?:\.\.)?/[\w.+@=-]+(?:/+[\w.+@=-]+)+")
 _LARGEST_SOURCE_BYTES = 1 << 20
@@ -41,7 +41,7 @@ class ProjectPaths:
         path = _NVCC_TEMPORARY.sub("", _OBJECT_FOLDER.sub("", unit.path)).replace("__/", "../")
         stem = path.removesuffix(".o").removesuffix(".cudafe1.cpp")
         names = [stem] if stem.endswith(_SOURCE_SUFFIXES) else [stem + suffix for suffix in _SOURCE_SUFFIXES]
-        for name in (*names, *map(os.path.basename, names)):
+        for name in (*names, *(name.rpartition("/")[2] for name in names)):
             if place := self.place(PrintedPlace(name, None, unit.folder)):
                 return place.file
         return None
@@ -81,12 +81,11 @@ class ProjectPaths:
         """For a path relative to a folder that the output does not name. Only a sole match counts."""
         normal = os.path.normpath(path)
         ending = "/" + re.sub(r"^(?:\.\./)+", "", normal)
-        namesakes = self._files_by_name.get(PurePosixPath(normal).name, [])
-        if normal.startswith("../"):
-            # It left a build folder, so it may have come down through the project's own.
-            for name in namesakes:
-                if ending == f"/{self._sources.name}/{name}":
-                    return name
+        namesakes = self._files_by_name.get(normal.rpartition("/")[2], [])
+        # It may have left a build folder, and come down through the project's own.
+        for name in namesakes:
+            if len(ending) > len(name) + 1 and f"{self._sources}/{name}".endswith(ending):
+                return name
         matches = [name for name in namesakes if f"/{name}".endswith(ending)]
         return matches[0] if len(matches) == 1 else None
 

@@ -86,8 +86,9 @@ def _with_remedy(error: Diagnostic, deprecations: Sequence[Diagnostic]) -> Diagn
 
 def _announces(deprecation: Diagnostic, error: Diagnostic) -> bool:
     if deprecation.subject and error.subject:
-        # An error names it as the code wrote it, which may be without its namespace.
-        return f"::{deprecation.subject}".endswith(f"::{error.subject}")
+        # Either may lack the scope: an error names it as the code did, and Clang deprecates a bare name.
+        shorter, longer = sorted((deprecation.subject, error.subject), key=len)
+        return f"::{longer}".endswith(f"::{shorter}")
     if error.subject and deprecation.inside:
         return deprecation.inside.rpartition(":")[0] == error.subject
     return any(

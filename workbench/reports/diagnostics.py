@@ -25,8 +25,8 @@ def describe_errors(errors: Sequence[Diagnostic], title: str = "Build errors") -
         yield Code("\n".join(_brief(_headline(error)) for error in rest))
     if left_out := count_causes(errors) - len(errors):
         yield Text(f"And {left_out:,} more, which only the build's log has.", "muted")
-    if any(error.stopped_configuration for error in errors):
-        yield Text("The build stopped while it was being configured, so more errors may follow.", "warning")
+    if any(error.may_hide_others for error in errors):
+        yield Text("The build gave up before it had read all the code, so more errors may follow.", "warning")
 
 
 def describe_warnings(title: str, diagnostics: Sequence[Diagnostic]) -> Iterator[Block]:
@@ -85,6 +85,8 @@ def _headline(diagnostic: Diagnostic) -> str:
 
 def _in_full(error: Diagnostic) -> Iterator[str]:
     yield _headline(error)
+    if error.file and error.inside:
+        yield f"    inside {error.inside}"
     if error.quote:
         yield f"    | {error.quote}"
     for detail in _elsewhere(error):
@@ -98,8 +100,6 @@ def _in_full(error: Diagnostic) -> Iterator[str]:
 
 
 def _elsewhere(diagnostic: Diagnostic) -> Iterator[str]:
-    if diagnostic.file and diagnostic.inside:
-        yield f"inside {diagnostic.inside}"
     lines_by_file = defaultdict(list)
     for place in diagnostic.other_places:
         lines_by_file[place.file].append(place.line)

@@ -44,8 +44,8 @@ class Diagnostic(msgspec.Struct, frozen=True, kw_only=True):
     consequences: tuple[str, ...] = ()
     """Further errors that most likely follow from this one."""
     consequences_left_out: int = 0
-    stopped_configuration: bool = False
-    """The build system gave up before it compiled, so the compilers' errors are still to come."""
+    may_hide_others: bool = False
+    """It made the build system or the compiler give up before it had read all the code."""
     tolerated: bool = False
     """An error in a build that succeeded all the same, such as a probe for a feature."""
     side: Literal["baseline", "candidate", "both"] | None = None
