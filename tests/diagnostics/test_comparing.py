@@ -45,7 +45,7 @@ def test_deprecations_say_which_side_printed_them(read):
     sides = [(deprecation.subject, deprecation.side) for deprecation in changes.deprecations]
     assert sides == [("fresh", "candidate"), ("kept", "both"), ("old", "baseline")]
     assert changes.new_warnings == ()
-    assert "[baseline only] a.cu:1: 'int old()'" in to_terminal(
+    assert "[baseline] a.cu:1: 'int old()'" in to_terminal(
         list(describe_warnings("Deprecations", changes.deprecations))
     )
 
@@ -54,6 +54,8 @@ def test_deprecations_say_which_side_printed_them(read):
     ("warning", "error", "is_remedy"),
     [
         ("'template<class T> struct ns::THRUST_200802_SM_800_NS::same' is deprecated", "ns", True),
+        ("'class ns::CUB_200802_SM_800::same' is deprecated", "ns", True),
+        ("'same' is deprecated", "ns", True),
         ("'struct other::same' is deprecated", "ns", False),
         ("'struct ns::not_the_same' is deprecated", "ns", False),
     ],

@@ -142,6 +142,17 @@ def test_cmake_keeps_the_compiler_error_that_it_quotes(read):
     assert error.may_hide_others
 
 
+def test_cmake_names_the_variables_that_were_not_found(read):
+    (error,) = read(
+        "CMake Error: The following variables are used in this project, but they are set to NOTFOUND.\n"
+        "Please set them or make sure they are set and tested correctly in the CMake files:\n"
+        'CUDA_cufft_LIBRARY (ADVANCED)\n    linked by target "x" in directory @SRC/lib\n\n-- Done'
+    )
+    assert error.message == "Set to NOTFOUND but used: CUDA_cufft_LIBRARY"
+    assert "libcufft-dev" in error.notes[0]
+    assert error.notes[1] == 'linked by target "x" in directory lib'
+
+
 def test_an_unknown_failure_is_told_by_its_last_meaningful_lines(read):
     (error,) = read("starting\nbash: line 9: scons: command not found\nmake: *** [all] Error 127\n\n")
     assert (error.message, error.notes) == ("scons: command not found", ("starting",))

@@ -101,6 +101,7 @@ def _placed(message: ToolMessage, paths: ProjectPaths) -> Diagnostic:
         severity, subject = "error", subjects.missing_name(text) or subjects.missing_file(text)
     elif subjects.is_deprecation(text):
         severity, subject = "deprecation", subjects.deprecated_name(text)
+        text = text.removesuffix(" [-Wdeprecated-declarations]")
     inside = None
     if message.place and message.place.line and not paths.place(message.place):
         inside = _cut(f"{paths.short(message.place.path)}:{message.place.line}")

@@ -14,6 +14,7 @@ _CALL_STACK = "Call Stack (most recent call first):"
 # CMake quotes the whole log of a compiler that it could not use.
 _QUOTED_ERROR = re.compile(r"\b(?:error|fatal) *(?:#[\w-]+)?:|undefined reference|cannot find", re.IGNORECASE)
 _GENERAL_ADVICE = re.compile(r"\s*Possible reasons include:.*|\s*Run \"cmake --help-policy.*")
+_USER = re.compile(r"linked by target|used as include directory")
 _MESSAGE_CHARACTERS = 300
 
 
@@ -22,6 +23,8 @@ def read_cmake_message(lines: Sequence[str], start: int) -> tuple[ToolMessage, i
     heading = _HEADING.match(lines[start].strip())
     if not heading:
         return None
+    if heading["text"].endswith("they are set to NOTFOUND."):
+        return _unset_variables(lines, start + 2)
     margin = _indent(lines[start])
     body, end = _indented(lines, start + 1, margin)
     text, notes = _summarise(_paragraphs([heading["text"], *body]))
@@ -69,12 +72,33 @@ def _summarise(paragraphs: list[str]) -> tuple[str, list[str]]:
         if kept[-1] != paragraph:
             break
     text, used = "", 0
-    while used < len(kept) and not text.endswith((".", "!")) and len(text) < _MESSAGE_CHARACTERS:
+    while used < len(kept) and _goes_on(text, kept[used]):
         text = f"{text} {kept[used]}".strip()
         used += 1
     rest = [paragraph for paragraph in kept[used:] if paragraph]
     quoted_errors = [paragraph for paragraph in rest if _QUOTED_ERROR.search(paragraph)]
     return text or "CMake gave no reason", quoted_errors or rest
+
+
+def _goes_on(text: str, paragraph: str) -> bool:
+    """CMake sets a name apart in the middle of a sentence."""
+    if not text or text.endswith(":"):
+        return len(text) < _MESSAGE_CHARACTERS
+    return paragraph[:1].islower() and not text.endswith((".", "!")) and len(text) < _MESSAGE_CHARACTERS
+
+
+def _unset_variables(lines: Sequence[str], start: int) -> tuple[ToolMessage, int]:
+    """This one message is not indented. Each variable is followed by the targets that use it."""
+    names, users = [], []
+    end = start
+    while end + 1 < len(lines) and _USER.match(lines[end + 1].strip()):
+        names.append(lines[end].strip().removesuffix(" (ADVANCED)"))
+        end += 1
+        while end < len(lines) and _USER.match(lines[end].strip()):
+            users.append(lines[end].strip())
+            end += 1
+    text = f"Set to NOTFOUND but used: {', '.join(names)}"
+    return ToolMessage(text, is_error=True, notes=users, is_from_configuration=True), end
 
 
 def _indent(line: str) -> int:

@@ -31,6 +31,7 @@ _MISSING_FILE = tuple(
             r"Target \"[^\"]+\" links to:? (?:target \")?(?P<name>[\w:.+-]+)",
             r"The link interface of target \"[^\"]+\" contains: (?P<name>[\w:.+-]+)",
             r"Could not find a package configuration file provided by \"(?P<name>[^\"]+)\"",
+            r"Set to NOTFOUND but used: (?:CUDA_)?(?P<name>\w+?)(?:_LIBRARY|_INCLUDE_DIR)?\b",
             r"Could NOT find (?P<name>[\w+-]+)",
             r"[Dd]ependency \"(?P<name>[^\"]+)\" not found",
             r"By not providing \"Find(?P<name>[^\"]+)\.cmake\"",
@@ -43,7 +44,7 @@ _INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]")
 _DEEPEST_BRACKETS = 12
 _NAME = re.compile(r"[A-Za-z_][\w:]*")
 # Inline namespaces that carry a library's version, and often the architectures.
-_VERSION_NAMESPACE = re.compile(r"\b(?:(?:THRUST|CUB|ROCPRIM)_\d\w*_NS|_V_?\d\w*|__\d+|__cxx11)::")
+_VERSION_NAMESPACE = re.compile(r"\b(?:(?:THRUST|CUB|ROCPRIM|HIPCUB|_V)_\d{6}\w*|__\d+|__cxx11)::")
 
 
 def without_version_namespaces(text: str) -> str:

@@ -62,7 +62,9 @@ def _removal(name: str, package: _Package) -> str | None:
             note = (
                 f"{name} was removed: {package.vendor}-{loss.last} has it, and {loss.first_without} does not."
             )
-            successor = _namesake(name, package)
+            # A library may have given way to a header that needs none.
+            header = f"{name[2:]}.h" if name.startswith("-l") else name
+            successor = _namesake(header, package)
             return f"{note} {successor}" if successor else note
     return None
 

@@ -12,7 +12,6 @@ MOST_IN_FULL = 15
 MOST_WARNINGS = 15
 _MOST_FILES, _MOST_LINES, _MOST_CONSEQUENCES = 6, 6, 2
 _BRIEF_CHARACTERS = 200
-_SIDES = {"baseline": "baseline only", "candidate": "new", "both": "both sides"}
 
 
 def describe_errors(errors: Sequence[Diagnostic], title: str = "Build errors") -> Iterator[Block]:
@@ -37,7 +36,7 @@ def describe_warnings(title: str, diagnostics: Sequence[Diagnostic]) -> Iterator
     shown = diagnostics[:MOST_WARNINGS]
     lines = []
     for diagnostic in shown:
-        side = f"[{_SIDES[diagnostic.side]}] " if diagnostic.side else ""
+        side = f"[{diagnostic.side}] " if diagnostic.side else ""
         lines.append(side + _headline(diagnostic))
         lines += [f"    {detail}" for detail in _elsewhere(diagnostic)]
     yield Code("\n".join(lines))
