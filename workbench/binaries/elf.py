@@ -25,7 +25,7 @@ STB_LOCAL = 0
 SHN_UNDEF, SHN_LORESERVE, SHN_XINDEX = 0, 0xFF00, 0xFFFF
 NO_SECTION = -1
 
-_HEADER = struct.Struct("<8xB7xHHI16xQI6xHHH")
+_HEADER = struct.Struct("<8xB7xHHI8xQQI2xHH2xHH")
 _SECTION = struct.Struct("<IIQQQQII16x")
 _SYMBOL = struct.Struct("<IBBHQQ")
 
@@ -67,8 +67,9 @@ class ElfFile:
             raise DamagedBinary("holds ELF code that is not 64-bit little-endian")
         self.data = data
         header: tuple[int, ...] = _HEADER.unpack_from(data)
-        self.abi_version, self.type, self.machine, self.version, table, self.flags = header[:6]
-        count, names_index = header[7:]
+        self.abi_version, self.type, self.machine, self.version = header[:4]
+        segment_table, table, self.flags, segment_bytes, segments, count, names_index = header[4:]
+        self.read_range(segment_table, segments * segment_bytes)  # A cubin ends with this table.
         self.sections = self._read_sections(table, count, names_index) if table else []
         self.section_index = {section.name: index for index, section in enumerate(self.sections)}
 

@@ -24,11 +24,23 @@ _MAGICS = (elf.MAGIC, fatbin.MAGIC, spirv.MAGIC, embedded.BITCODE_MAGIC, *_ARCHI
 # In a file that is not parsed, these tell that there is device code.
 _DEVICE_MARKS = (b"nv_fatbin", b"nv_relfatbin", b"hip_fatbin", b"amdgcn-", b"nvptx64-", b"spir64-")
 # What a reader meets when an offset, an index or a length in the file is wrong.
-_MALFORMED = (struct.error, LookupError, ValueError, OverflowError, zlib.error, zipfile.BadZipFile, EOFError)
+_MALFORMED = (struct.error, LookupError, ValueError, OverflowError)
+# zipfile raises RuntimeError for a method that it lacks, and for a password.
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_DEVICE_SUFFIXES = (".cubin", ".fatbin", ".hsaco", ".spv")
+_HOST_SUFFIXES = (".o", ".a", ".so")
 
 
 def is_compiled(head: bytes) -> bool:
     return head.startswith(_MAGICS) or is_ptx(head)
+
+
+def unrecognised(place: str, head: bytes) -> list[FileContents]:
+    """Nothing, unless its name promises code. A longer `.so` or `.a` may be a linker script."""
+    too_short = len(head) < len(archive.MAGIC)
+    if place.endswith(_DEVICE_SUFFIXES) or (too_short and place.endswith(_HOST_SUFFIXES)):
+        return [FileContents(place, damage="is cut off, or is not what its name says")]
+    return []
 
 
 @contextmanager
@@ -37,7 +49,7 @@ def noting_damage(found: FileContents) -> Iterator[None]:
         yield
     except DamagedBinary as error:
         found.damage = str(error)
-    except _MALFORMED as error:
+    except (*_MALFORMED, *_BAD_ZIP) as error:
         found.damage = f"is cut off or damaged ({error})"
 
 
@@ -62,7 +74,7 @@ def read_wheel_member(wheel: zipfile.ZipFile, member: zipfile.ZipInfo, place: st
     with noting_damage(found), wheel.open(member) as packed:
         head = packed.read(HEAD_BYTES)
         if not is_compiled(head):
-            return []
+            return unrecognised(place, head)
         with tempfile.NamedTemporaryFile(prefix="workbench-") as copy:
             copy.write(head)
             shutil.copyfileobj(packed, copy, 1 << 20)

@@ -80,11 +80,12 @@ def _read(path: Path, root: Path, pool: ThreadPoolExecutor) -> _GivenFile:
             head = file.read(formats.HEAD_BYTES)
     except OSError as error:
         return _GivenFile(path, 0, [FileContents(place, damage=f"cannot be opened ({error.strerror})")])
-    contents = []
     if head.startswith(formats.ZIP_MAGIC) or path.suffix == ".whl":
         contents = _read_wheel(path, place, pool)
     elif formats.is_compiled(head):
         contents = formats.read_file(path, place)
+    else:
+        contents = formats.unrecognised(place, head)
     return _GivenFile(path, path.stat().st_size, contents)
 
 

@@ -1,0 +1,162 @@
+"""With real compilers: every kind of edit shows, and nothing else does."""
+
+import pytest
+
+from tests.binaries.helpers import SAMPLE_KERNELS, changes_between, compile_in, inventory_of
+
+pytestmark = pytest.mark.toolchain
+
+# The edit, and the kernel that must show it.
+EDITS = {
+    "FACTOR=5": "scale",
+    "CONSTANT=5": "weigh",
+    "INITIAL=9": "look_up",
+    "POINTEE=2": "look_up",
+    "CALLEE=6": "call",
+    "POINTED_CALLEE=9": "call_pointer",
+    "BOUND=256": "stage",
+    "LITERAL=0.1234568": "precise",
+}
+SLOW = [pytest.mark.exhaustive]
+ROCM = [pytest.mark.exhaustive, pytest.mark.docker]
+# Each turns `sample.cu` and the flags in `$@` into the file `$out`.
+NVCC = "nvcc -cubin sample.cu $@ -o $out"
+NVCC_LINKED = "nvcc -rdc=true -cubin sample.cu $@ -o part.cubin; nvlink part.cubin $1 -o $out"
+HIPCC = "hipcc -x hip -O3 -c sample.cu $@ -o $out"
+BUILDS = [
+    pytest.param(("cuda-12.9", NVCC, "-arch=sm_80"), id="cuda"),
+    pytest.param(("cuda-12.9", NVCC_LINKED, "-arch=sm_90"), id="cuda-linked"),
+    pytest.param(("cuda-12.9", NVCC, "-arch=sm_80 -rdc=true"), id="cuda-unlinked", marks=SLOW),
+    pytest.param(("cuda-12.4", NVCC, "-arch=sm_52"), id="cuda-12.4", marks=SLOW),
+    pytest.param(("cuda-13.0", NVCC, "-arch=sm_120"), id="cuda-13.0", marks=SLOW),
+    pytest.param(("cuda-13.0", NVCC_LINKED, "-arch=sm_100"), id="cuda-13.0-linked", marks=SLOW),
+    pytest.param(("rocm-5.2", HIPCC, "--offload-arch=gfx1030"), id="rocm-5.2", marks=ROCM),
+    pytest.param(("rocm-6.4", HIPCC, "--offload-arch=gfx90a"), id="rocm-gfx90a", marks=ROCM),
+    pytest.param(("rocm-6.4", HIPCC, "--offload-arch=gfx1200"), id="rocm-gfx1200", marks=ROCM),
+]
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def variants(request, tmp_path_factory):
+    toolchain, command, flags = request.param
+    folder = tmp_path_factory.mktemp("variants")
+    lines = [f"build() {{ {command}; }}", f"out=base.bin build {flags}"]
+    lines += [f"out={edit}.bin build {flags} -D{edit}" for edit in EDITS]
+    lines.append(
+        "mkdir -p some/other/folder; cd some/other/folder; (echo; cat ../../../sample.cu) >sample.cu"
+    )
+    lines.append(f"out=../../../moved.bin build {flags} -DVERSIONED=CUB_300001_SM_750_800 -DNEIGHBOUR")
+    compile_in(folder, toolchain, "\n".join(lines))
+    return folder
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_shows_in_its_kernel(variants, edit):
+    changes = changes_between(variants / "base.bin", variants / f"{edit}.bin")
+    assert changes[EDITS[edit]] in ("changed", "worse", "better")
+
+
+@pytest.mark.parametrize("edit", ["FACTOR=5", "CALLEE=6", "BOUND=256"])
+def test_an_edit_to_code_leaves_unrelated_kernels_identical(variants, edit):
+    changes = changes_between(variants / "base.bin", variants / f"{edit}.bin")
+    assert {changes[name] for name in ("weigh", "look_up", "precise", "scratch")} == {"identical"}
+
+
+def test_a_folder_a_version_namespace_and_a_new_neighbour_change_nothing(variants):
+    changes = changes_between(variants / "base.bin", variants / "moved.bin")
+    assert changes == {**dict.fromkeys(SAMPLE_KERNELS, "identical"), "neighbour": "added"}
+
+
+@pytest.fixture(scope="module")
+def separate(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("separate")
+    (folder / "caller.cu").write_text(
+        "__device__ int far(int);\n"
+        "static __global__ void ask(int* v) { v[0] = far(v[1]); }\n"
+        "void launch() { ask<<<1, 1>>>(0); }\n"
+    )
+    (folder / "callee.cu").write_text("__device__ int far(int x) { return x * FACTOR; }\n")
+    (folder / "checked.cu").write_text(
+        "#include <cassert>\n#include <cstdio>\n"
+        "namespace { __global__ void check(int* v) { assert(v[0]); printf(MESSAGE, v[1]); } }\n"
+        "void launch() { check<<<1, 1>>>(0); }\n"
+    )
+    script = """
+        mkdir old new linked a_longer_folder
+        flags="-arch=sm_80 -rdc=true -Xcompiler=-fPIC"
+        nvcc $flags -c caller.cu -o old/caller.o
+        nvcc $flags -c callee.cu -DFACTOR=3 -o old/callee.o
+        nvcc $flags -c callee.cu -DFACTOR=5 -o new/callee.o
+        cp old/caller.o new; cp old/*.o linked
+        nvcc $flags -shared -cudart=shared old/*.o -o linked/libask.so
+        nvcc -arch=sm_80 -dc -gencode arch=compute_90,code=lto_90 callee.cu -DFACTOR=3 -o mixed.o
+        nvcc -dc -gencode arch=compute_80,code=lto_80 caller.cu -o lto.o
+        cp checked.cu a_longer_folder
+        nvcc -arch=sm_80 -cubin $PWD/checked.cu '-DMESSAGE="a %d"' -o checked.cubin
+        nvcc -arch=sm_80 -cubin $PWD/a_longer_folder/checked.cu '-DMESSAGE="a %d"' -o moved.cubin
+        nvcc -arch=sm_80 -cubin $PWD/checked.cu '-DMESSAGE="b %d"' -o reworded.cubin
+    """
+    compile_in(folder, "cuda-12.9", script)
+    return folder
+
+
+def test_a_callee_in_another_unlinked_object_counts(separate):
+    assert changes_between(separate / "old", separate / "new") == {"ask": "changed"}
+    assert changes_between(separate / "old", separate / "old") == {"ask": "identical"}
+
+
+def test_a_kernel_whose_callee_is_missing_is_unread(separate):
+    (kernel,) = inventory_of(separate / "old" / "caller.o").kernels
+    assert (kernel.digest, "far(int)" in kernel.unread) == (None, True)
+
+
+def test_relocatable_objects_and_their_library_are_one_entry(separate):
+    library = separate / "linked" / "libask.so"
+    inventory = inventory_of(separate / "linked")
+    assert changes_between(separate / "linked", separate / "linked") == {"ask": "identical"}
+    assert inventory.size_bytes == library.stat().st_size
+    assert "libcudart.so.12" in inventory.needed
+
+
+def test_code_that_waits_for_link_time_optimisation_is_unread(separate):
+    (entry,) = inventory_of(separate / "lto.o").kernels
+    assert "-dlto" in entry.unread
+
+
+def test_a_message_counts_and_the_folder_in_an_assertion_does_not(separate):
+    name = "(anonymous namespace)::check"
+    assert changes_between(separate / "checked.cubin", separate / "moved.cubin") == {name: "identical"}
+    assert changes_between(separate / "checked.cubin", separate / "reworded.cubin") == {name: "changed"}
+
+
+def test_sycl_kernels_have_the_identity_of_their_spirv(tmp_path):
+    script = """
+        mkdir old moved
+        icpx -fsycl -fPIC -c sample.cpp -o old/sample.o
+        icpx -fsycl -shared old/sample.o -o old/libsample.so
+        cp sample.cpp moved
+        icpx -fsycl -fPIC -shared --offload-compress $PWD/moved/sample.cpp -o moved.so
+    """
+    compile_in(tmp_path, "oneapi-2025.3", script)
+
+    assert changes_between(tmp_path / "old", tmp_path / "moved.so") == {
+        "Scale": "identical",
+        "LookUp": "identical",
+    }
+    assert inventory_of(tmp_path / "old").producers == (("icpx", "2025.3"),)
+    assert [bool(kernel.unread) for kernel in inventory_of(tmp_path / "old/sample.o").kernels] == [True, True]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.docker
+def test_relocatable_hip_is_unread_until_it_is_linked(tmp_path):
+    script = """
+        mkdir built
+        hipcc -x hip -O3 -fgpu-rdc -fPIC --offload-arch=gfx90a -c sample.cu -o built/sample.o
+        hipcc -fgpu-rdc --hip-link -shared --offload-arch=gfx90a built/sample.o -o built/libsample.so
+    """
+    compile_in(tmp_path, "rocm-6.4", script)
+
+    assert all(kernel.unread for kernel in inventory_of(tmp_path / "built/sample.o").kernels)
+    changes = changes_between(tmp_path / "built", tmp_path / "built")
+    assert changes == dict.fromkeys(SAMPLE_KERNELS, "identical")
