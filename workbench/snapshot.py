@@ -7,6 +7,7 @@ import stat
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -31,6 +32,12 @@ _BY_PRODUCT = re.compile(
 )
 # An editor's link into an ignored build folder, which no test follows.
 _EDITOR_LINKS = ("compile_commands.json",)
+_INCLUDE = re.compile(
+    rb"#[ \t]*(?:include|include_next|embed)\b[ \t]*"
+    rb'(?:["<]([^">\n]+)|[A-Za-z_\\@$][^\s(]*(?:\(|[ \t\r]*(?:$|/)))',
+    re.MULTILINE,
+)
+_MAX_SOURCE_BYTES = 16 << 20
 _LONG_AGO = 1_000_000_000
 """In 2001: older than any checkout, and not too old for a zip file."""
 _COMPILED_STARTS = (
@@ -68,6 +75,17 @@ class Snapshot:
     def digest(self) -> str:
         """The same for the same sources, in any folder on any machine."""
         return self.digest_of([name for name in self.files if name not in self.by_products])
+
+    @cached_property
+    def includes(self) -> set[str]:
+        """What any of its files names in an `#include`. An empty name stands for one that a macro gives."""
+        names = set()
+        for name in self.files:
+            path = self.root / name
+            with suppress(OSError):
+                if not name.endswith((".md", ".rst")) and path.stat().st_size < _MAX_SOURCE_BYTES:
+                    names |= {found.decode(errors="replace") for found in _INCLUDE.findall(path.read_bytes())}
+        return names
 
     def digest_of(self, names: list[str]) -> str:
         return digest([(os.fsencode(name), self.files[name].digest) for name in sorted(names)])

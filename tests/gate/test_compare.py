@@ -4,7 +4,7 @@ import random
 import pytest
 
 from workbench.cli.options import SpeedOptions
-from workbench.gate.conclusion import Waiver
+from workbench.gate.builds import Waiver
 from workbench.gate.rule import Rule
 from workbench.gate.stored import Terms, compare_stored
 from workbench.results.folder import CellRecord, Plan, RunFolder

@@ -1,8 +1,9 @@
 import pytest
 
 from workbench.catalog import Catalog
+from workbench.gate.builds import Waiver
 from workbench.gate.changes import compare_cells
-from workbench.gate.conclusion import Waiver, conclude
+from workbench.gate.conclusion import conclude
 from workbench.gate.left_behind import left_behind
 from workbench.paths import IMAGES
 from workbench.reports.gate import describe_outcome

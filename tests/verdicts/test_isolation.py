@@ -12,7 +12,6 @@ from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import UserSuite
 from workbench.snapshot import take_snapshot
 from workbench.suites.commands.ccache import lists_all_includes, whole_project_namespace
-from workbench.suites.commands.workspace import Workspace
 
 
 def test_a_build_is_keyed_by_its_sources(project):
@@ -92,9 +91,7 @@ def test_the_compiler_cache_notices_all_that_a_device_pass_may_read(
     def namespace(text):
         project.write("main.cpp", f"#ifdef __SYCL_DEVICE_ONLY__\n#  include {include}\n#endif\n")
         project.write(edited, text)
-        snapshot, workspace = take_snapshot(project.root, tmp_path / "cache"), Workspace(tmp_path / text)
-        snapshot.copy_to(workspace.sources)
-        return whole_project_namespace(snapshot, workspace, ())
+        return whole_project_namespace(take_snapshot(project.root, tmp_path / "cache"), ())
 
     assert (namespace("one") != namespace("two")) == is_new
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench import paths
-from workbench.build.diagnostics import first_error, require_healthy_host, warnings_in
-from workbench.build.product import Product
+from workbench.build.diagnostics import first_error, read_diagnostics, require_healthy_host, warnings_in
+from workbench.build.product import BuildFailed, Product
 from workbench.cache import ContentStore
 from workbench.errors import CellError, Unavailable
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
+from workbench.results.diagnostics import Diagnostic, summary_line
 from workbench.runtimes.interface import Command, Environment
 from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
@@ -63,8 +64,15 @@ class Builder:
     def native(self, arch: str | None) -> Product:
         objects = self.objects(arch)
         linked = self.step(self.link_command(objects, arch), needs=objects)
-        warnings = warnings_in("".join(output_of(step) for step in (*objects, linked)))
-        return Product(linked, linked.name, (str(linked / "runner"),), warnings=warnings)
+        output, runner = "".join(output_of(step) for step in (*objects, linked)), linked / "runner"
+        return Product(
+            linked,
+            linked.name,
+            (str(runner),),
+            warnings=warnings_in(output),
+            diagnostics=self._diagnostics(output, failed=False),
+            files=(runner,),
+        )
 
     def objects(self, arch: str | None) -> list[Path]:
         """A folder for each source file of the runner, which holds its `unit.o`."""
@@ -87,7 +95,13 @@ class Builder:
             (name for name in sources if name not in headers), key=lambda name: -len(sources[name])
         )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return list(pool.map(compile_unit, units))
+            steps = [pool.submit(compile_unit, unit) for unit in units]
+        # Every file's errors, and not only the first one's.
+        failures = [failure for step in steps if isinstance(failure := step.exception(), BuildFailed)]
+        if len(failures) > 1:
+            by_cause = {found.cause: found for failure in failures for found in failure.evidence.diagnostics}
+            raise _does_not_compile(tuple(by_cause.values()))
+        return [step.result() for step in steps]
 
     def link_command(self, objects: Sequence[Path], arch: str | None) -> list[str]:
         toolchain = self.cell.toolchain
@@ -102,14 +116,24 @@ class Builder:
 
     def cupy(self) -> Product:
         folder = self.step(["python3", "-B", "-c", "import cupyx.cusparse"], _read(["cupy"]))
-        return Product(folder, folder.name, ("python3", "-B", str(folder / "cupy" / "runner.py")))
+        return Product(folder, folder.name, ("python3", "-B", str(folder / "cupy" / "runner.py")), files=())
 
     def compiler_version(self) -> dict[str, str]:
         """As the compiler itself gives it; nothing if there is none, as CuPy needs none."""
         compiler = self.cell.toolchain.compiler
-        said = output_of(self.step(["sh", "-c", f"{compiler.program} --version || true"]))
-        found = re.search(compiler.version_pattern, said)
+        found = re.search(compiler.version_pattern, self._compiler_says())
         return {compiler.component: found[1]} if found else {}
+
+    def producer_version(self) -> str | None:
+        """The version that the compiler writes into the files that it makes."""
+        compiler = self.cell.toolchain.compiler
+        found = re.search(compiler.producer_pattern or compiler.version_pattern, self._compiler_says())
+        return found[1] if found else None
+
+    def host_compiler_version(self) -> dict[str, str]:
+        """Of the one on PATH, for a toolchain whose lock does not pin one."""
+        said = output_of(self.step(["sh", "-c", "g++ -dumpfullversion 2>/dev/null || true"])).strip()
+        return {"gcc": said} if re.fullmatch(r"[\d.]+", said) else {}
 
     def compilers_in_variables(self) -> dict[str, str]:
         """The version of each compiler that a row's `env` names in place of the one on PATH."""
@@ -130,6 +154,9 @@ class Builder:
         )
         return Path(folder) if folder else None
 
+    def _compiler_says(self) -> str:
+        return output_of(self.step(["sh", "-c", f"{self.cell.toolchain.compiler.program} --version || true"]))
+
     def _note(self, argv: Sequence[str], folder: Path) -> None:
         with self.log.open("a", encoding="utf-8") as log:
             log.write(f"$ {' '.join(argv)}\n{output_of(folder)}")
@@ -143,7 +170,18 @@ class Builder:
         require_healthy_host(status, output)
         if status is None:
             raise CellError(f"the build hung: {argv[0]} ran for {STEP_SECONDS} s")
-        raise CellError(f"it does not compile: {first_error(output)}")
+        raise _does_not_compile(self._diagnostics(output, failed=True))
+
+    def _diagnostics(self, output: str, failed: bool) -> tuple[Diagnostic, ...]:
+        """A step names its sources as they stand under `kernels/`."""
+        if not (failed or output.strip()):
+            return ()
+        vendor = self.cell.toolchain.vendor
+        return read_diagnostics(output, sources=paths.KERNELS, build=None, vendor=vendor, failed=failed)
+
+
+def _does_not_compile(diagnostics: tuple[Diagnostic, ...]) -> BuildFailed:
+    return BuildFailed(f"it does not compile: {summary_line(diagnostics)}", diagnostics)
 
 
 def output_of(step: Path) -> str:

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.build.relocation import Relocation
+from workbench.errors import CellError
 from workbench.matrix.model import Cell
+from workbench.results.build import BuildEvidence
+from workbench.results.diagnostics import Diagnostic
 from workbench.runtimes.interface import Environment
 
 
@@ -33,6 +36,18 @@ class Product:
     """Starts the runner, for suites that have one."""
     env: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    """Lines of the compiler's output, as it printed them."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    files: tuple[Path, ...] | None = None
+    """What the compilers made, under `folder`. None if they ran elsewhere, as for a bundle."""
+    cpu_seconds: float | None = None
+    """None unless all of it was compiled just now."""
+
+
+class BuildFailed(CellError):
+    def __init__(self, message: str, diagnostics: tuple[Diagnostic, ...]) -> None:
+        super().__init__(message)
+        self.evidence = BuildEvidence(diagnostics=diagnostics, failed=True)
 
 
 @dataclass(frozen=True)

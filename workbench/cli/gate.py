@@ -10,6 +10,7 @@ import typer
 from workbench.cli.options import (
     CasesOption,
     ConfigOption,
+    KernelsOption,
     OutOption,
     RunOptions,
     SpeedOptions,
@@ -36,13 +37,16 @@ def gate(
     speed: SpeedOptions,
     waivers: WaiverOptions,
     config: ConfigOption = None,
+    kernels: KernelsOption = None,
     prebuilt: Annotated[
         bool, typer.Option("--prebuilt", help="Run FROM's binaries on TO's libraries, with no new build.")
     ] = False,
     out: OutOption = None,
     output: SummaryFormatOption = "table",
 ) -> None:
-    """Judge an upgrade: run both toolchains on one device, and fail if a case breaks or slows down.
+    """Judge an upgrade: fail if the build or a case breaks, or a benchmark slows down.
+
+    With no GPU, add --device none: both sides are compiled, and their errors and kernels compared.
 
     For example: workbench gate cuda-12.8 cuda-12.9
     """
@@ -50,16 +54,18 @@ def gate(
     from workbench.execution.executor import Executor
     from workbench.gate.live import Stopwatch, run_gate
     from workbench.matrix.config import load_config
-    from workbench.reports.gate import describe_outcome
 
-    rule, waiver = speed.rule(), waivers.waiver()
+    project, rule, waiver = load_config(config), speed.rule(), waivers.waiver()
+    policy = kernels or project.file.gate.kernels
     with (
         CellProgress() as progress,
-        Executor(load_config(config), run_options.parsed(), progress) as executor,
+        Executor(project, run_options.parsed(), progress) as executor,
     ):
         stopwatch = Stopwatch(executor, rule, speed.launches, speed.allow_busy)
-        outcome = run_gate(stopwatch, baseline, candidate, prebuilt=prebuilt, waiver=waiver, out=out)
-    _conclude(outcome, describe_outcome(outcome), output)
+        outcome = run_gate(
+            stopwatch, baseline, candidate, prebuilt=prebuilt, waiver=waiver, policy=policy, out=out
+        )
+    _conclude_gate(outcome, project.root, output)
 
 
 @app.command()
@@ -71,6 +77,7 @@ def compare(
     waivers: WaiverOptions,
     config: ConfigOption = None,
     cases: CasesOption = None,
+    kernels: KernelsOption = None,
     same_device: Annotated[
         bool, typer.Option("--same-device", help="Both sides ran on one device, whatever the files say.")
     ] = False,
@@ -79,13 +86,19 @@ def compare(
     """Judge stored results by the gate's rules. Each run or JSON file counts as one launch."""
     from workbench.gate.stored import Terms, compare_stored
     from workbench.matrix.config import load_config
-    from workbench.reports.gate import describe_outcome
 
     project = load_config(config)
     expectations = project.file.expect if project.path else None
-    terms = Terms(speed.rule(), waivers.waiver(), cases or (), expectations, same_device)
+    terms = Terms(
+        speed.rule(),
+        waivers.waiver(),
+        cases or (),
+        expectations,
+        same_device,
+        kernels or project.file.gate.kernels,
+    )
     outcome = compare_stored(baseline, candidate, terms)
-    _conclude(outcome, describe_outcome(outcome), output)
+    _conclude_gate(outcome, project.root, output)
 
 
 @app.command()
@@ -100,7 +113,7 @@ def bisect(
     out: OutOption = None,
     output: SummaryFormatOption = "table",
 ) -> None:
-    """Find the first release in which a case broke, was fixed or changed its speed.
+    """Find the first release in which a build or a case broke or was fixed, or a speed or a kernel changed.
 
     For example: workbench bisect cuda-12.1 cuda-12.9 --cases 'spsv/*'
     """
@@ -120,6 +133,14 @@ def bisect(
             Stopwatch(executor, rule, timing.launches, timing.allow_busy), good, bad, speed, out
         )
     _conclude(found, describe_bisection(found), output)
+
+
+def _conclude_gate(outcome: "GateOutcome", root: Path, output: SummaryFormat) -> NoReturn:
+    from workbench.reports.gate import describe_outcome, gate_annotations
+    from workbench.reports.output import annotate
+
+    annotate(lambda prefix: gate_annotations(outcome, prefix), root)
+    _conclude(outcome, describe_outcome(outcome), output)
 
 
 def _conclude(

@@ -18,7 +18,7 @@ from workbench.reports.formats import RunFormat, SummaryFormat
 
 if TYPE_CHECKING:
     from workbench.execution.options import Options
-    from workbench.gate.conclusion import Waiver
+    from workbench.gate.builds import Waiver
     from workbench.gate.rule import Rule
     from workbench.matrix.selection import Selection
 
@@ -72,6 +72,13 @@ OutOption = Annotated[
     Path | None,
     typer.Option(
         "--out", metavar="DIR", help="Store results and logs here. Default: a new folder in .workbench."
+    ),
+]
+KernelsOption = Annotated[
+    Literal["report", "no-worse", "identical"] | None,
+    typer.Option(
+        "--kernels",
+        help="Which changes of kernels block: none, those for the worse, or all. Default: as in the config.",
     ),
 ]
 _FORMAT = typer.Option("--format", help="What to print on standard output.")
@@ -244,13 +251,15 @@ class WaiverOptions(OptionGroup):
     waive: Annotated[
         list[str] | None,
         typer.Option(
-            "--waive", metavar="GLOB", help="Do not let these cases block. Needs --reason. Repeatable."
+            "--waive",
+            metavar="GLOB",
+            help="Do not let these cases or kernels block. Needs --reason. Repeatable.",
         ),
     ] = None
     reason: Annotated[str, typer.Option("--reason", help="Why they are waived.", show_default=False)] = ""
 
     def waiver(self) -> "Waiver":
-        from workbench.gate.conclusion import Waiver
+        from workbench.gate.builds import Waiver
 
         if bool(self.waive) != bool(self.reason.strip()):
             raise UsageError("--waive and --reason go together: name the cases, and say why they may change.")

@@ -60,7 +60,7 @@ def run(
         cells = executor.choose(selection)
         folder = folder or executor.start(cells, out, selection=selection)
         result = executor.run(cells, folder, slurm=slurm)
-    _conclude(result, output)
+    _conclude(result, executor.config.root, output)
 
 
 @app.command()
@@ -89,7 +89,7 @@ def build(
         Executor(load_config(config), run_options.parsed(), progress) as executor,
     ):
         result = executor.build(executor.choose(selection), out, selection, bundle)
-    _conclude(result, output)
+    _conclude(result, executor.config.root, output)
 
 
 @app.command()
@@ -120,9 +120,14 @@ def shell(
     raise typer.Exit(status)
 
 
-def _conclude(result: "Run", output: RunFormat) -> NoReturn:
+def _conclude(result: "Run", root: Path, output: RunFormat) -> NoReturn:
+    from workbench.reports.diagnostics import annotations
+    from workbench.reports.output import annotate
     from workbench.reports.render import publish
 
+    annotate(
+        lambda prefix: annotations([error for cell in result.cells for error in cell.errors], prefix), root
+    )
     publish(result, output)
     print(f"Results and logs: {result.cells[0].folder}", file=sys.stderr)
     raise typer.Exit(result.exit_code)

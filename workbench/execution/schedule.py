@@ -12,13 +12,14 @@ from typing import Protocol, cast
 from msgspec.structs import replace
 
 from workbench.build import bundle
-from workbench.build.product import Built
+from workbench.build.product import BuildFailed, Built
 from workbench.errors import CellError, Unavailable, UsageError
 from workbench.execution.repeat import repeat_command
 from workbench.execution.stages import Stages
 from workbench.hashing import digest
 from workbench.matrix.features import Facts
 from workbench.matrix.model import Cell
+from workbench.results.build import BuildEvidence
 from workbench.results.folder import CellRecord, RunFolder
 from workbench.results.model import CaseResult, CellResult, CellStatus
 from workbench.runtimes.process import stop_all
@@ -132,6 +133,7 @@ class CellJob:
         self._save(replace(self.record, state="finished", planned=planned))
 
     def build_only(self, bundles: Path | None) -> None:
+        self.record = replace(self.record, compile_only=True)
         self.stages.require_buildable(self.cell)
         built = self._build(bundling=bundles is not None)
         self._describe(versions={**built.promised, **({"arch": built.arch} if built.arch else {})})
@@ -151,9 +153,22 @@ class CellJob:
 
     def _build(self, bundling: bool = False) -> Built:
         self._notify("preparing")
-        built = self.stages.build(self.cell, self.log, self._notify, bundling)
+        try:
+            built = self.stages.build(self.cell, self.log, self._notify, bundling)
+        except BuildFailed as failure:
+            self._keep(failure.evidence)
+            raise
+        self._keep(self.stages.evidence(built, self.log))
         self._describe(runtime=built.environment.runtime, warnings=built.product.warnings)
         return built
+
+    def _keep(self, evidence: BuildEvidence) -> None:
+        errors = [
+            found for found in evidence.diagnostics if found.severity == "error" and not found.tolerated
+        ]
+        self._describe(errors=tuple(errors))
+        if not self.stopping.is_set():
+            self.folder.write_build(self.cell.id, evidence)
 
     def _begin(self, built: Built, names: Sequence[str] | None, facts: Facts) -> set[str]:
         """Record the plan, and return the cases that an interrupted run already has results for."""

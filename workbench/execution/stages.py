@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from workbench.build import bundle
 from workbench.build.builder import Builder
-from workbench.build.product import BuildRequest, Built
+from workbench.build.evidence import foreign_compiler, inventory_of, why_not_compiled
+from workbench.build.product import BuildFailed, BuildRequest, Built
 from workbench.build.relocation import Relocation
 from workbench.cache import Cache, ContentStore
 from workbench.errors import CellError, Unavailable
@@ -26,6 +29,7 @@ from workbench.matrix.features import Facts, agree
 from workbench.matrix.model import Cell
 from workbench.matrix.toolchains import architecture_problem
 from workbench.paths import cache_folder
+from workbench.results.build import BuildEvidence
 from workbench.results.model import CaseResult
 from workbench.runtimes.interface import Environment, Notify
 from workbench.runtimes.locks import building, hold_device
@@ -145,8 +149,40 @@ class Stages:
         environment, versions = self._confirmed_environment(cell, log, notify, bundling)
         notify("compiling")
         arch = devices.architecture(cell, self.options.gpus, self.config.catalog)
-        product = self.suites.of(cell).build(BuildRequest(cell, environment, arch, log, owner=cell))
+        try:
+            product = self.suites.of(cell).build(BuildRequest(cell, environment, arch, log, owner=cell))
+        except BuildFailed as failure:
+            built_with = self._built_with(self.builder(cell, environment, log), versions, arch)
+            failure.evidence = msgspec.structs.replace(
+                failure.evidence, versions=built_with, row_arch=cell.arch
+            )
+            raise
         return Built(cell, environment, product, arch, versions)
+
+    def evidence(self, built: Built, log: Path) -> BuildEvidence:
+        """What a finished build shows. Raises `Unavailable` if another release's compiler made it."""
+        cell, product = built.cell, built.product
+        # A bundle was compiled elsewhere, and a borrowed product by the other side.
+        if product.files is None or cell.built_by:
+            return BuildEvidence()
+        builder = self.builder(cell, built.environment, log)
+        inventory, own = inventory_of(product.files, product.folder, self._store), builder.producer_version()
+        not_compiled = why_not_compiled(inventory, cell.toolchain, own)
+        # Outside a container, a path that a build spells out can lead to any toolkit of this host.
+        if (
+            built.environment.runtime == "local"
+            and inventory.kernels
+            and foreign_compiler(inventory, cell.toolchain, own)
+        ):
+            raise Unavailable(not_compiled)
+        return BuildEvidence(
+            diagnostics=product.diagnostics,
+            inventory=inventory,
+            not_compiled=not_compiled,
+            cpu_seconds=product.cpu_seconds,
+            versions=self._built_with(builder, built.promised, built.arch),
+            row_arch=cell.arch,
+        )
 
     def gpus(self, cell: Cell, arch: str | None = None) -> list[Gpu]:
         """Those that can run the cell. Raises `Unavailable` if it wants one and there is none."""
@@ -204,6 +240,12 @@ class Stages:
         return Expectations(
             cell.names, facts, [*self.config.file.expect, *self.suites.of(cell).expectations()]
         )
+
+    def _built_with(self, builder: Builder, promised: Mapping[str, str], arch: str | None) -> dict[str, str]:
+        versions = dict(promised)
+        if "gcc" not in versions:
+            versions |= builder.host_compiler_version()
+        return versions | ({"arch": arch} if arch else {})
 
     def _is_timed(self, cell: Cell) -> bool:
         return self.suites.of(cell).is_timed(self.case_names(cell))

@@ -1,4 +1,4 @@
-"""`bisect`: the first release in which each case changed."""
+"""`bisect`: the first release in which a build, a case or a kernel changed."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,14 +9,21 @@ from packaging.version import Version
 
 from workbench.catalog import Catalog
 from workbench.errors import Unavailable, UsageError
-from workbench.gate.changes import compare_cells
+from workbench.execution.executor import Executor
+from workbench.gate.changes import compare_cells, is_stopped
+from workbench.gate.evidence import CellEvidence
+from workbench.gate.kernels import compare_kernels
 from workbench.gate.live import Stopwatch
 from workbench.matrix.features import agree
 from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.sides import Pair
 from workbench.matrix.toolchains import cusparse_releases
 from workbench.results.bisection import Bisection, LocatedChange
+from workbench.results.build import BuildEvidence
+from workbench.results.diagnostics import summary_line
 from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict
+from workbench.results.kernels import KernelChange
+from workbench.results.model import CellResult
 
 StepComparer = Callable[[int], Mapping[str, CaseChange]]
 """Each case at one step, against the first step."""
@@ -25,22 +32,39 @@ _RESULT_CHANGES = ("broken", "fixed")
 _SPEED_CHANGES = ("slower", "faster")
 
 
-def search(labels: Sequence[str], trial: StepComparer, name: str) -> LocatedChange:
-    """Halve the steps, as git does, on the premise that the case changed once."""
+def halve(labels: Sequence[str], has_changed: Callable[[int], bool | str]) -> tuple[int, int, dict[str, str]]:
+    """Halve the steps, as git does, on the premise that the thing changed once.
+
+    `has_changed` gives a text for a step that cannot tell. Returns the last step without the change, the
+    first with it, and those between them that could not tell.
+    """
     low, high = 0, len(labels) - 1
-    change, skipped = trial(high)[name].verdict, dict[int, str]()
+    skipped: dict[int, str] = {}
     while steps := [step for step in range(low + 1, high) if step not in skipped]:
-        step = min(steps, key=lambda at: abs(2 * at - low - high))
+        middle = min(steps, key=lambda step: abs(2 * step - low - high))
+        answer = has_changed(middle)
+        if isinstance(answer, str):
+            skipped[middle] = answer
+        elif answer:
+            high = middle
+        else:
+            low = middle
+    return low, high, {labels[step]: skipped[step] for step in range(low + 1, high)}
+
+
+def search(labels: Sequence[str], trial: StepComparer, name: str) -> LocatedChange:
+    """Where one case changed."""
+    change = trial(len(labels) - 1)[name].verdict
+
+    def has_changed(step: int) -> bool | str:
         cases = trial(step)
         case = cases.get(name) or cases.get(WHOLE_SUITE) or CaseChange(name=name, verdict="missing")
-        if case.name == name and case.verdict == change:
-            high = step
-        elif case.name == name and _is_unchanged(case, change):
-            low = step
-        else:
-            skipped[step] = case.note or case.verdict
+        if case.name == name and (case.verdict == change or _is_unchanged(case, change)):
+            return case.verdict == change
+        return case.note or case.verdict
+
+    low, high, untested = halve(labels, has_changed)
     found = trial(high)[name]
-    untested = {labels[step]: skipped[step] for step in range(low + 1, high)}
     return LocatedChange(
         name=name,
         change=change,
@@ -93,48 +117,157 @@ def _cusparses(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Too
             yield replace(old, cusparse=version)
 
 
+class _Steps:
+    """The releases from one end to the other, each run when it is first asked for."""
+
+    def __init__(self, executor: Executor, good: str, bad: str, out: Path | None) -> None:
+        ends, *others = executor.pairs(good, bad)
+        if others:
+            raise UsageError(f"bisect takes one cell at a time. Name it, as in {ends[0].id}.")
+        self._executor, self._repeat = executor, ["bisect", good, bad]
+        self.cells = steps_between(ends, executor.config.catalog)
+        self.labels = [cell.label for cell in self.cells]
+        self.last = len(self.cells) - 1
+        self.root = executor.start([self.cells[0], self.cells[-1]], out, kind="bisections")
+        executor.run([self.cells[0], self.cells[-1]], self.root, repeat=self._repeat)
+        self.folders = {0: self.root, self.last: self.root}
+        self.evidence = cache(self._evidence)
+
+    def _evidence(self, step: int) -> CellEvidence:
+        cell = self.cells[step]
+        if step not in self.folders:
+            try:
+                # The matrix may say how this host gets that release.
+                cell = self.cells[step] = replace(cell, toolchain=self._toolchain_of(cell))
+            except (UsageError, Unavailable) as error:
+                return CellEvidence(CellResult(id=cell.id, status="missing", cause=str(error)))
+            out = self.root.path / "steps" / cell.label
+            self.folders[step] = self._executor.start([cell], out, kind="bisections")
+            self._executor.run([cell], self.folders[step], repeat=self._repeat)
+        return CellEvidence.read(self.folders[step], cell.id)
+
+    def _toolchain_of(self, cell: Cell) -> Toolchain:
+        return self._executor.resolve(cell.id)[0].toolchain
+
+
 def run_bisect(stopwatch: Stopwatch, good: str, bad: str, speed: bool, out: Path | None) -> Bisection:
+    """Looks for a build that broke or was fixed; else for kernels, if nothing is to run; else for cases."""
+    steps = _Steps(stopwatch.executor, good, bad, out)
+    oldest, newest = steps.evidence(0).build, steps.evidence(steps.last).build
+    if oldest and newest and oldest.failed != newest.failed:
+        return _bisect_build(steps, failing=oldest if oldest.failed else newest)
+    for end in (steps.evidence(0), steps.evidence(steps.last)):
+        if is_stopped(end.result):
+            raise Unavailable(
+                f"both ends must have results, and one does not. {end.result.id}: {end.result.cause}"
+            )
+    if steps.evidence(0).is_compile_only and steps.evidence(steps.last).is_compile_only:
+        return _bisect_kernels(steps)
+    return _bisect_cases(steps, stopwatch, speed)
+
+
+def _bisect_build(steps: _Steps, failing: BuildEvidence) -> Bisection:
+    is_broken = failing is steps.evidence(steps.last).build
+    errors = tuple(
+        error for error in failing.diagnostics if error.severity == "error" and not error.tolerated
+    )
+    working = steps.evidence(0 if is_broken else steps.last).build
+    if working and working.not_compiled:
+        raise Unavailable(f"one end fails, and the other shows nothing: {working.not_compiled}")
+
+    def has_changed(step: int) -> bool | str:
+        evidence = steps.evidence(step)
+        if (build := evidence.build) is None or build.not_compiled:
+            return (build.not_compiled if build else evidence.result.cause) or "it has no result"
+        if build.failed and not {found.cause for found in build.diagnostics} & {
+            error.cause for error in errors
+        }:
+            return f"it fails for another reason: {evidence.result.cause}"
+        return build.failed == is_broken
+
+    low, high, untested = halve(steps.labels, has_changed)
+    found = LocatedChange(
+        name="(build)",
+        kind="build",
+        change="broken" if is_broken else "fixed",
+        last_unchanged=steps.labels[low],
+        first_changed=steps.labels[high],
+        untested=untested,
+        note=summary_line(errors),
+    )
+    return Bisection(folder=str(steps.root.path), cases=(found,), errors=errors)
+
+
+def _bisect_kernels(steps: _Steps) -> Bisection:
+    @cache
+    def changes_at(step: int) -> dict[tuple[str, str], KernelChange] | str:
+        old, new = steps.evidence(0).build, steps.evidence(step).build
+        if not (old and old.inventory and new and new.inventory):
+            return steps.evidence(step).result.cause or "it has no result"
+        if problem := old.not_compiled or new.not_compiled:
+            return problem
+        return {
+            (change.name, change.arch): change for change in compare_kernels(old.inventory, new.inventory)
+        }
+
+    def has_changed(final: KernelChange, step: int) -> bool | str:
+        if isinstance(changes := changes_at(step), str):
+            return changes
+        change = changes.get((final.name, final.arch))
+        kind = change.change if change else "identical"  # One that is added later is on neither side.
+        if kind == "unread":
+            return "its code could not be read"
+        # A kernel that ends up worse may have changed harmlessly before.
+        return kind != "identical" if final.change == "changed" else kind == final.change
+
+    if isinstance(overall := changes_at(steps.last), str):
+        raise Unavailable(f"the two ends' kernels cannot be compared: {overall}")
+    located, undecided = [], []
+    for final in overall.values():
+        name = f"{final.name} ({final.arch})"
+        if final.change == "unread":
+            undecided.append(name)
+        elif final.change != "identical":
+            low, high, untested = halve(steps.labels, partial(has_changed, final))
+            registers = [figures.registers for figures in (final.baseline, final.candidate) if figures]
+            located.append(
+                LocatedChange(
+                    name=name,
+                    kind="kernel",
+                    change=final.change,
+                    last_unchanged=steps.labels[low],
+                    first_changed=steps.labels[high],
+                    untested=untested,
+                    note=f"{' to '.join(map(str, registers))} registers at the ends" if registers else None,
+                )
+            )
+    return Bisection(folder=str(steps.root.path), cases=tuple(located), undecided=tuple(undecided))
+
+
+def _bisect_cases(steps: _Steps, stopwatch: Stopwatch, speed: bool) -> Bisection:
     """Looks for changed results and, if there are none or `speed` is set, for changed times."""
-    executor = stopwatch.executor
-    ends, *others = executor.pairs(good, bad)
-    if others:
-        raise UsageError(f"bisect takes one cell at a time. Name it, as in {ends[0].id}.")
-    steps = steps_between(ends, executor.config.catalog)
-    root = executor.start([steps[0], steps[-1]], out, kind="bisections")
-    repeat = ["bisect", good, bad]
-    baseline, newest = executor.run([steps[0], steps[-1]], root, repeat=repeat).cells
 
     def trial(timed: Sequence[str] | None, step: int) -> dict[str, CaseChange]:
         """`timed` names the cases to time; None is all of them."""
-        cell, folder, result = steps[step], root, newest
-        if step < len(steps) - 1:
-            try:
-                cell = replace(cell, toolchain=executor.resolve(cell.id)[0].toolchain)
-            except (UsageError, Unavailable) as error:
-                return {WHOLE_SUITE: CaseChange(name=WHOLE_SUITE, verdict="missing", note=str(error))}
-            folder = executor.start([cell], root.path / "steps" / cell.label, kind="bisections")
-            [result] = executor.run([cell], folder, repeat=repeat).cells
 
         def timer(names: Sequence[str]) -> list[CaseChange]:
             wanted = [name for name in names if timed is None or name in timed]
-            untimed = [CaseChange(name=name, verdict="same") for name in names if name not in wanted]
-            return untimed + (stopwatch.judge((steps[0], cell), folder, wanted) if wanted else [])
+            changes = [CaseChange(name=name, verdict="same") for name in names if name not in wanted]
+            if wanted:
+                changes += stopwatch.judge((steps.cells[0], steps.cells[step]), steps.folders[step], wanted)
+            return changes
 
-        return {case.name: case for case in compare_cells(baseline, result, timer).cases}
+        comparison = compare_cells(steps.evidence(0).result, steps.evidence(step).result, timer)
+        return {case.name: case for case in comparison.cases}
 
-    overall = trial((), len(steps) - 1)
-    if WHOLE_SUITE in overall:
-        raise Unavailable(f"both ends must run, and one does not. {overall[WHOLE_SUITE].note}")
+    overall = trial((), steps.last)
     if speed or not any(case.verdict in _RESULT_CHANGES for case in overall.values()):
-        overall = trial(None, len(steps) - 1)
+        overall = trial(None, steps.last)
     changed = [name for name, case in overall.items() if case.verdict in _RESULT_CHANGES + _SPEED_CHANGES]
     inner = cache(partial(trial, [name for name in changed if overall[name].verdict in _SPEED_CHANGES]))
-    labels = [cell.label for cell in steps]
-    return Bisection(
-        folder=str(root.path),
-        cases=tuple(
-            search(labels, lambda step: overall if step == len(steps) - 1 else inner(step), name)
-            for name in changed
-        ),
-        undecided=tuple(name for name, case in overall.items() if case.verdict in ("undecided", "missing")),
-    )
+    located = [
+        search(steps.labels, lambda step: overall if step == steps.last else inner(step), name)
+        for name in changed
+    ]
+    undecided = [name for name, case in overall.items() if case.verdict in ("undecided", "missing")]
+    return Bisection(folder=str(steps.root.path), cases=tuple(located), undecided=tuple(undecided))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from workbench.gate.builds import BuildComparison
 from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict
 from workbench.results.model import CaseResult, CellResult, status_of
 
@@ -24,6 +25,9 @@ class Comparison:
     baseline: CellResult
     candidate: CellResult
     cases: Sequence[CaseChange]
+    builds: BuildComparison | None = None
+    is_compile_only: bool = False
+    """Neither side was meant to run."""
 
 
 def compare_cells(baseline: CellResult, candidate: CellResult, timer: Timer) -> Comparison:
@@ -38,6 +42,11 @@ def compare_cells(baseline: CellResult, candidate: CellResult, timer: Timer) -> 
         for speed in timer(to_time):
             changes[speed.name] = _with_costs(speed, old[speed.name], new[speed.name])
     return Comparison(baseline, candidate, [*whole_suite, *changes.values()])
+
+
+def compare_compiled(baseline: CellResult, candidate: CellResult) -> Comparison:
+    """Two cells that were not meant to run have no cases to compare, only whether they built."""
+    return Comparison(baseline, candidate, _whole_suite(baseline, candidate), is_compile_only=True)
 
 
 def is_stopped(cell: CellResult) -> bool:

@@ -1,83 +1,127 @@
-"""From the changes in every suite to one verdict."""
+"""From each kind of evidence in every suite to one verdict."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from workbench.gate.builds import BuildComparison, Waiver, judge_builds, why_unproved
 from workbench.gate.changes import Comparison, is_benchmark
 from workbench.gate.rule import FEWEST_LAUNCHES
 from workbench.globs import case_pattern
+from workbench.results.diagnostics import Diagnostic
 from workbench.results.gate import WHOLE_SUITE, CaseChange, ComponentDifference, GateOutcome, Verdict
+from workbench.results.kernels import KernelChange, KernelPolicy, ShippingChange
 from workbench.words import counted
 
+_Item = TypeVar("_Item", bound=Hashable)
 _BAD = ("broken", "slower")
 _OPEN = ("undecided", "missing")
-
-
-@dataclass(frozen=True)
-class Waiver:
-    """The user accepts whatever became of these cases."""
-
-    globs: Sequence[str] = ()
-    reason: str = ""
+_VERDICTS_WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+_KERNELS_WORST_FIRST = ("worse", "removed", "unread", "changed", "added", "better", "identical")
 
 
 def conclude(
-    sides: tuple[str, str], comparisons: Sequence[Comparison], tolerance: float, waiver: Waiver
+    sides: tuple[str, str],
+    comparisons: Sequence[Comparison],
+    tolerance: float,
+    waiver: Waiver,
+    policy: KernelPolicy = "report",
 ) -> GateOutcome:
     cases = tuple(_all_cases(comparisons, waiver))
-    verdict, reasons = _verdict(cases)
-    if verdict == "pass":
-        reasons = tuple(
-            reason for comparison in comparisons if (reason := _lack_of_evidence(comparison, waiver))
-        )
-        verdict = "inconclusive" if reasons else "pass"
-    devices = dict.fromkeys(
-        comparison.candidate.device for comparison in comparisons if comparison.candidate.cases
-    )
+    judgements = [
+        _judge_cases(cases),
+        *(judge_builds(comparison.builds, policy) for comparison in comparisons),
+    ]
+    if judgements[0][0] == "pass":
+        lacking = [reason for comparison in comparisons if (reason := _lack_of_evidence(comparison, waiver))]
+        judgements.append(("inconclusive" if lacking else "pass", lacking))
+    builds = [comparison.builds for comparison in comparisons if comparison.builds]
+    devices = [comparison.candidate.device for comparison in comparisons if comparison.candidate.cases]
     return GateOutcome(
-        verdict=verdict,
-        reasons=reasons,
+        verdict=min((verdict for verdict, _ in judgements), key=_VERDICTS_WORST_FIRST.index),
+        reasons=_distinct(reason for _, reasons in judgements for reason in reasons),
+        evidence="compiled" if all(comparison.is_compile_only for comparison in comparisons) else "ran",
+        only_compiled=tuple(
+            comparison.candidate.id for comparison in comparisons if comparison.is_compile_only
+        ),
         baseline=sides[0],
         candidate=sides[1],
-        device=", ".join(filter(None, devices)) or None,
+        device=", ".join(_distinct(filter(None, devices))) or None,
         tolerance=tolerance,
-        differences=tuple(
-            dict.fromkeys(found for comparison in comparisons for found in _differences(comparison))
-        ),
-        new_warnings=tuple(
-            dict.fromkeys(line for comparison in comparisons for line in _new_warnings(comparison))
-        ),
+        kernel_policy=policy,
+        differences=_distinct(found for comparison in comparisons for found in _differences(comparison)),
+        errors=_by_cause(error for build in builds for error in build.errors),
+        baseline_errors=_by_cause(error for build in builds for error in build.baseline_errors),
+        warnings=_by_cause(warning for build in builds for warning in build.new_warnings),
+        deprecations=_by_cause(found for build in builds for found in build.deprecations),
+        new_warnings=_distinct(line for comparison in comparisons for line in _new_warnings(comparison)),
+        shipping=tuple(_all_shipping(comparisons)),
+        kernels=_all_kernels(builds),
         cases=cases,
     )
+
+
+def _distinct(items: Iterable[_Item]) -> tuple[_Item, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+def _by_cause(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Several architectures or compilers mostly say the same things."""
+    first: dict[object, Diagnostic] = {}
+    for diagnostic in diagnostics:
+        first.setdefault((diagnostic.cause, diagnostic.file), diagnostic)
+    return tuple(first.values())
+
+
+def _all_kernels(builds: Sequence[BuildComparison]) -> tuple[KernelChange, ...]:
+    """Where several suites have a kernel of one name and architecture, the worst news stands."""
+    changes = [change for build in builds for change in build.kernels or ()]
+    kept = {(change.name, change.arch): change for change in changes}
+    if len(kept) < len(changes):
+        for change in sorted(changes, key=lambda change: -_KERNELS_WORST_FIRST.index(change.change)):
+            kept[change.name, change.arch] = change
+    return tuple(kept.values())
+
+
+def _all_shipping(comparisons: Sequence[Comparison]) -> Iterator[ShippingChange]:
+    for comparison in comparisons:
+        for change in comparison.builds.shipping if comparison.builds else ():
+            yield replace(change, what=_prefix(comparison, comparisons) + change.what)
+
+
+def _prefix(comparison: Comparison, comparisons: Sequence[Comparison]) -> str:
+    return f"{comparison.candidate.id}: " if len(comparisons) > 1 else ""
 
 
 def _all_cases(comparisons: Sequence[Comparison], waiver: Waiver) -> Iterator[CaseChange]:
     waived = case_pattern(waiver.globs)
     for comparison in comparisons:
-        prefix = f"{comparison.candidate.id}: " if len(comparisons) > 1 else ""
         for case in comparison.cases:
-            named = case.name != WHOLE_SUITE and any(map(waived.match, (case.name, prefix + case.name)))
-            reason = waiver.reason if named and case.verdict in _BAD + _OPEN else case.waiver
-            yield replace(case, name=prefix + case.name, waiver=reason)
+            name = _prefix(comparison, comparisons) + case.name
+            is_named = case.name != WHOLE_SUITE and (waived.match(case.name) or waived.match(name))
+            reason = waiver.reason if is_named and case.verdict in _BAD + _OPEN else case.waiver
+            yield replace(case, name=name, waiver=reason)
 
 
-def _verdict(cases: Sequence[CaseChange]) -> tuple[Verdict, tuple[str, ...]]:
-    blocking = {
-        verdict: found
-        for verdict in _BAD + _OPEN
-        if (found := [case for case in cases if case.verdict == verdict and not case.waiver])
-    }
-    reasons = tuple(reason for verdict, found in blocking.items() for reason in _reasons(verdict, found))
-    if blocking.keys() & _BAD:
-        return "fail", reasons
-    return "inconclusive" if reasons else "pass", reasons
+def _judge_cases(cases: Sequence[CaseChange]) -> tuple[Verdict, Sequence[str]]:
+    verdict: Verdict = "pass"
+    reasons: list[str] = []
+    for kind in (*_BAD, *_OPEN):
+        blocking = [case for case in cases if case.verdict == kind and not case.waiver]
+        if blocking and verdict == "pass":
+            verdict = "fail" if kind in _BAD else "inconclusive"
+        reasons += [case.note or kind for case in blocking if case.name.endswith(WHOLE_SUITE)]
+        if single := [case for case in blocking if not case.name.endswith(WHOLE_SUITE)]:
+            reasons.append(_reason(kind, single))
+    return verdict, reasons
 
 
 def _lack_of_evidence(comparison: Comparison, waiver: Waiver) -> str | None:
     """Each suite must earn its own pass: nothing blocking is not enough."""
+    if comparison.is_compile_only and comparison.builds:
+        return why_unproved(comparison.builds)
     cell = comparison.candidate
     compared = {case.name for case in comparison.cases if all(case.works) and case.verdict != "missing"}
     if not compared:
@@ -88,12 +132,6 @@ def _lack_of_evidence(comparison: Comparison, waiver: Waiver) -> str | None:
     if unwaived and benchmarks.isdisjoint(compared):
         return f"{cell.id}: no benchmark gives a time on both sides, so its speed is unknown."
     return None
-
-
-def _reasons(verdict: str, cases: Sequence[CaseChange]) -> Iterator[str]:
-    yield from (case.note or verdict for case in cases if case.name.endswith(WHOLE_SUITE))
-    if single := [case for case in cases if not case.name.endswith(WHOLE_SUITE)]:
-        yield _reason(verdict, single)
 
 
 def _reason(verdict: str, cases: Sequence[CaseChange]) -> str:
@@ -116,19 +154,22 @@ def _reason(verdict: str, cases: Sequence[CaseChange]) -> str:
 
 
 def _differences(comparison: Comparison) -> Iterator[ComponentDifference]:
-    old, new = (
-        {"runtime": cell.runtime, "device": cell.device, **cell.versions}
-        for cell in (comparison.baseline, comparison.candidate)
-    )
+    """What the two sides were built with and, if both got that far, what they ran on."""
+    old: dict[str, str | None] = {}
+    new: dict[str, str | None] = {}
+    if comparison.builds and comparison.builds.baseline.versions and comparison.builds.candidate.versions:
+        old |= comparison.builds.baseline.versions
+        new |= comparison.builds.candidate.versions
     if comparison.baseline.cases and comparison.candidate.cases:
-        yield from (
-            ComponentDifference(key, old.get(key), new.get(key))
-            for key in old | new
-            if old.get(key) != new.get(key)
-        )
+        for known, cell in ((old, comparison.baseline), (new, comparison.candidate)):
+            known |= {"runtime": cell.runtime, "device": cell.device, **cell.versions}
+    for component in old | new:
+        if old.get(component) != new.get(component):
+            yield ComponentDifference(component, old.get(component), new.get(component))
 
 
 def _new_warnings(comparison: Comparison) -> list[str]:
+    """As the compiler printed them. They are all that a run without `build.json` has."""
     known = set(map(_wherever, comparison.baseline.warnings))
     return [line for line in comparison.candidate.warnings if _wherever(line) not in known]
 

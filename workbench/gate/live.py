@@ -12,8 +12,10 @@ from workbench.errors import CellError, Unavailable
 from workbench.execution.executor import Executor
 from workbench.execution.stages import OpenCell
 from workbench.gate import device
-from workbench.gate.changes import compare_cells
-from workbench.gate.conclusion import Waiver, conclude
+from workbench.gate.builds import Waiver
+from workbench.gate.changes import Comparison, compare_cells
+from workbench.gate.conclusion import conclude
+from workbench.gate.evidence import CellEvidence, compare_evidence
 from workbench.gate.left_behind import left_behind
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
@@ -21,6 +23,7 @@ from workbench.matrix.sides import Pair
 from workbench.matrix.toolchains import architecture_problem
 from workbench.results.folder import RunFolder
 from workbench.results.gate import CaseChange, GateOutcome
+from workbench.results.kernels import KernelPolicy
 from workbench.vendors.records import Gpu
 
 
@@ -66,7 +69,14 @@ def _launch(cell: OpenCell, gpus: Sequence[Gpu], names: Sequence[str]) -> Mappin
 
 
 def run_gate(
-    stopwatch: Stopwatch, baseline: str, candidate: str, *, prebuilt: bool, waiver: Waiver, out: Path | None
+    stopwatch: Stopwatch,
+    baseline: str,
+    candidate: str,
+    *,
+    prebuilt: bool,
+    waiver: Waiver,
+    policy: KernelPolicy,
+    out: Path | None,
 ) -> GateOutcome:
     executor = stopwatch.executor
     pairs = executor.pairs(baseline, candidate, prebuilt)
@@ -79,6 +89,7 @@ def run_gate(
     outcome = GateOutcome(
         verdict="inconclusive",
         reasons=("It did not finish. Run the gate again.",),
+        evidence="compiled" if all(cell.device == "none" for cell in cells) else "ran",
         baseline=sides[0],
         candidate=sides[1],
         tolerance=stopwatch.rule.tolerance,
@@ -93,11 +104,8 @@ def run_gate(
         outcome = replace(outcome, verdict="fail", reasons=(*reasons, advice))
     else:
         stopwatch = dataclasses.replace(stopwatch, rule=stopwatch.rule.for_one_of(suites=len(pairs)))
-        comparisons = [
-            compare_cells(results[old.id], results[new.id], partial(stopwatch.judge, (old, new), folder))
-            for old, new in pairs
-        ]
-        outcome = conclude(sides, comparisons, stopwatch.rule.tolerance, waiver)
+        comparisons = [_compare(stopwatch, pair, folder, waiver) for pair in pairs]
+        outcome = conclude(sides, comparisons, stopwatch.rule.tolerance, waiver, policy)
     old_release, new_release = (cell.toolchain.release for cell in pairs[0])
     outcome = replace(
         outcome,
@@ -111,6 +119,12 @@ def run_gate(
         folder.write_gate(replace(outcome, verdict="inconclusive", reasons=tuple(objections)))
         raise Unavailable(" ".join(objections))
     return outcome
+
+
+def _compare(stopwatch: Stopwatch, pair: Pair, folder: RunFolder, waiver: Waiver) -> Comparison:
+    old, new = (CellEvidence.read(folder, cell.id) for cell in pair)
+    compare_cases = partial(compare_cells, old.result, new.result, partial(stopwatch.judge, pair, folder))
+    return compare_evidence(old, new, compare_cases, waiver, stopwatch.executor.config.file.expect)
 
 
 def _name_of(pairs: Sequence[Pair], side: int, as_given: str) -> str:

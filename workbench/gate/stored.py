@@ -3,22 +3,27 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.errors import Unavailable, UsageError
 from workbench.expect import Expectations, facts_of
+from workbench.gate.builds import Waiver
 from workbench.gate.changes import Comparison, compare_cells, is_stopped
-from workbench.gate.conclusion import Waiver, conclude
+from workbench.gate.conclusion import conclude
+from workbench.gate.evidence import CellEvidence, compare_evidence
 from workbench.gate.rule import Rule
 from workbench.globs import case_pattern, require_matches
 from workbench.matrix.features import COMPONENTS, RUN_FLAGS, TARGET_FLAGS, Facts
 from workbench.matrix.schema import Expectation
 from workbench.matrix.toolchains import parse_name
 from workbench.results.benchmarks import read_benchmarks
+from workbench.results.build import BuildEvidence
 from workbench.results.folder import CellRecord, RunFolder, is_run
 from workbench.results.gate import CaseChange, GateOutcome
+from workbench.results.kernels import KernelPolicy
 from workbench.results.model import CaseResult, CellResult, status_of
 
 MAX_LAUNCHES = 2000
@@ -34,6 +39,7 @@ class Terms:
     """The config's. With no config, the waivers that were stored with the results hold."""
     same_device: bool = False
     """The user vouches for it."""
+    policy: KernelPolicy = "report"
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class _StoredLaunch:
     cell: CellResult
     host: str | None = None
     record: CellRecord | None = None
+    build: BuildEvidence | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Recording:
     devices: frozenset[str] = frozenset()
     hosts: frozenset[str] = frozenset()
     record: CellRecord | None = None
+    build: BuildEvidence | None = None
 
 
 def compare_stored(baseline: Path, candidate: Path, terms: Terms) -> GateOutcome:
@@ -65,10 +73,16 @@ def compare_stored(baseline: Path, candidate: Path, terms: Terms) -> GateOutcome
     pairs = _pairs(old, new)
     rule = terms.rule.for_one_of(suites=len(pairs))
     comparisons = [_compare(*pair, rule, terms) for pair in pairs]
-    return conclude((str(baseline), str(candidate)), comparisons, rule.tolerance, terms.waiver)
+    return conclude((str(baseline), str(candidate)), comparisons, rule.tolerance, terms.waiver, terms.policy)
 
 
 def _compare(old: Recording, new: Recording, rule: Rule, terms: Terms) -> Comparison:
+    baseline, candidate = (CellEvidence(side.cell, side.build, side.record) for side in (old, new))
+    compare_cases = partial(_compare_cases, old, new, rule, terms)
+    return compare_evidence(baseline, candidate, compare_cases, terms.waiver, terms.expectations or ())
+
+
+def _compare_cases(old: Recording, new: Recording, rule: Rule, terms: Terms) -> Comparison:
     def timer(names: Sequence[str]) -> list[CaseChange]:
         return rule.judge({name: old.times[name] for name in names}, new.times)
 
@@ -175,7 +189,10 @@ def _run_launches(paths: Sequence[Path]) -> list[_StoredLaunch]:
         run = folder.read()
         if run.objections:
             raise Unavailable(f"{folder.path} has no verdict of its own: {run.objections[0].reason}")
-        launches += [_StoredLaunch(cell, record=folder.record(cell.id)) for cell in run.cells]
+        launches += [
+            _StoredLaunch(cell, record=folder.record(cell.id), build=folder.build(cell.id))
+            for cell in run.cells
+        ]
     return launches
 
 
@@ -221,8 +238,21 @@ def _combine(launches: Sequence[_StoredLaunch], globs: Sequence[str]) -> Recordi
         gaps=_gaps(cells, results),
         devices=frozenset(cell.device for cell in cells if cell.device),
         hosts=frozenset(launch.host for launch in launches if launch.host),
-        record=launches[0].record,
+        # One launch that was meant to run makes this more than a comparison of builds.
+        record=next(
+            (launch.record for launch in launches if launch.record and not launch.record.compile_only),
+            launches[0].record,
+        ),
+        build=_common_build([launch.build for launch in launches]),
     )
+
+
+def _common_build(builds: Sequence[BuildEvidence | None]) -> BuildEvidence | None:
+    """Launches of different code have no one set of kernels."""
+    first = next((build for build in builds if build and build.failed), builds[0])
+    if first and any(build is None or build.inventory != first.inventory for build in builds):
+        return replace(first, inventory=None)
+    return first
 
 
 def _worst(results: Sequence[CaseResult]) -> CaseResult:

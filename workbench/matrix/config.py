@@ -23,6 +23,7 @@ FILE_NAME = "workbench.toml"
 MAX_BYTES = 1 << 20
 _CHOICES = {
     "device": "gpu, cpu or none",
+    "kernels": "report, no-worse or identical",
     "cpu": "any or none",
     "network": "none or build",
     "vendor": " or ".join(VENDORS),

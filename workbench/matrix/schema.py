@@ -112,6 +112,11 @@ class Branches(ConfigTable, frozen=True):
     oldest_arch: Annotated[str, msgspec.Meta(pattern=r"\Asm_[0-9]{2,3}\Z")] | None = None
 
 
+class GateSettings(ConfigTable, frozen=True):
+    kernels: Literal["report", "no-worse", "identical"] = "report"
+    """Which changes of kernels block."""
+
+
 class ConfigFile(ConfigTable, frozen=True):
     support: Support = Support()
     matrix: tuple[Row, ...] = ()
@@ -120,3 +125,4 @@ class ConfigFile(ConfigTable, frozen=True):
     release: tuple[Release, ...] = ()
     sources: Sources = Sources()
     branches: Branches = Branches()
+    gate: GateSettings = GateSettings()

@@ -154,4 +154,8 @@ def _borrowing(pair: Pair) -> Pair:
     old, new = pair
     if old.toolchain.vendor != new.toolchain.vendor:
         raise UsageError("--prebuilt needs two releases of one vendor.")
+    if new.device == "none":
+        raise UsageError(
+            f"--prebuilt runs binaries, and {new.id} is only compiled. Give --device gpu or cpu."
+        )
     return old, replace(new, row_name=f"built-with-{old.label}", built_by=old, row=None)

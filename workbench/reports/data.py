@@ -90,8 +90,12 @@ def _verdicts_as_cells(run: Run) -> Iterator[CellResult]:
             if not change.waiver and (status := _BLOCKING.get(change.verdict))
         ]
         name = f"gate {gate.baseline} to {gate.candidate}"
+        is_built = gate.verdict == "pass" and gate.evidence == "compiled"
         yield CellResult(
-            id=name, status=_STATUSES[gate.verdict], cause="\n".join(gate.reasons), cases=tuple(blocking)
+            id=name,
+            status="built" if is_built else _STATUSES[gate.verdict],
+            cause="\n".join(gate.reasons),
+            cases=tuple(blocking),
         )
     for objection in run.objections:
         yield CellResult(id="workbench", status=_STATUSES[objection.verdict], cause=objection.reason)
@@ -122,7 +126,7 @@ def _testcase(cell: CellResult, case: CaseResult) -> ElementTree.Element:
         outcome = ElementTree.SubElement(element, tag, type=case.status, message=cause.partition("\n")[0])
         if tag != "skipped":
             problem = Problem(cell, None if case.name == _WHOLE_CELL else case, cause)
-            details = (cause, problem.log and f"log: {problem.log}", problem.repeat)
+            details = (problem.in_full, problem.log and f"log: {problem.log}", problem.repeat)
             outcome.text = printable("\n".join(line for line in details if line))
     return element
 

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from workbench.reports.diagnostics import annotation, annotations, describe_errors, describe_warnings
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone
 from workbench.reports.grid import figure
+from workbench.reports.kernels import describe_kernels, describe_shipping, short_name
 from workbench.results.bisection import Bisection
 from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict, GateOutcome
 from workbench.results.sources import TestedSources
@@ -28,9 +30,28 @@ def describe_outcome(outcome: GateOutcome) -> Iterator[Block]:
         f"{outcome.verdict.upper()}: {outcome.baseline} → {outcome.candidate}{device}",
         _TONES[outcome.verdict],
     )
+    yield from describe_basis(outcome)
     yield from map(Text, outcome.reasons)
     yield from describe_scope(outcome.sources, outcome.selection)
     yield from describe_evidence(outcome)
+
+
+def describe_basis(outcome: GateOutcome) -> Iterator[Text]:
+    """A verdict on builds must not be read as one on results or speed."""
+    if outcome.evidence == "compiled":
+        yield Text("Compiled only: nothing ran, so results and speed were not checked.", "muted")
+    elif outcome.only_compiled:
+        yield Text(f"Compiled only, so that nothing of it ran: {', '.join(outcome.only_compiled)}.", "muted")
+
+
+def gate_annotations(outcome: GateOutcome, prefix: str) -> Iterator[str]:
+    new = [found for found in outcome.deprecations if found.side == "candidate"]
+    yield from annotations([*outcome.errors, *outcome.baseline_errors, *new, *outcome.warnings], prefix)
+    if outcome.kernels:
+        count = next(describe_kernels(outcome.kernels))
+        assert isinstance(count, Text)
+        level = "warning" if count.tone == "warning" else "notice"
+        yield annotation(level, None, None, count.text, f"{outcome.baseline} to {outcome.candidate}")
 
 
 def describe_scope(sources: TestedSources | None, selection: Sequence[str]) -> Iterator[Text]:
@@ -44,7 +65,17 @@ def describe_scope(sources: TestedSources | None, selection: Sequence[str]) -> I
 
 
 def describe_evidence(outcome: GateOutcome) -> Iterator[Block]:
-    """Everything below the verdict. Each format draws these same blocks."""
+    """Everything below the verdict, one kind of evidence after another. Each format draws these blocks."""
+    for describe in (_errors, _case_changes, _kernels, _warnings, _surroundings):
+        yield from describe(outcome)
+
+
+def _errors(outcome: GateOutcome) -> Iterator[Block]:
+    yield from describe_errors(outcome.baseline_errors, f"Errors of the baseline, {outcome.baseline}")
+    yield from describe_errors(outcome.errors, f"Errors of {outcome.candidate}")
+
+
+def _case_changes(outcome: GateOutcome) -> Iterator[Block]:
     # What stopped a whole suite is among the reasons already.
     cases = [case for case in outcome.cases if not case.name.endswith(WHOLE_SUITE)]
     if cases:
@@ -56,9 +87,24 @@ def describe_evidence(outcome: GateOutcome) -> Iterator[Block]:
     failing = [case for case in cases if _kind(case) == _FAILING]
     yield from _cases("Failing on both sides, which does not block", failing)
     yield from _table("Growth", ("case", "what", "baseline", "candidate"), list(_growth(cases)))
-    if outcome.new_warnings:
+
+
+def _kernels(outcome: GateOutcome) -> Iterator[Block]:
+    if outcome.kernels or (outcome.evidence == "compiled" and outcome.verdict == "pass"):
+        yield Heading("Kernels")
+        yield from describe_kernels(outcome.kernels)
+    yield from describe_shipping(outcome.shipping)
+
+
+def _warnings(outcome: GateOutcome) -> Iterator[Block]:
+    yield from describe_warnings("Deprecations", outcome.deprecations)
+    yield from describe_warnings("New warnings", outcome.warnings)
+    if outcome.new_warnings and not (outcome.deprecations or outcome.warnings):
         yield Heading(f"New compiler warnings and deprecations: {len(outcome.new_warnings)}")
         yield Code("\n".join(outcome.new_warnings[:MOST_ROWS]))
+
+
+def _surroundings(outcome: GateOutcome) -> Iterator[Block]:
     differences = [
         (difference.component, difference.baseline or "–", difference.candidate or "–")
         for difference in outcome.differences
@@ -71,20 +117,29 @@ def describe_evidence(outcome: GateOutcome) -> Iterator[Block]:
 
 def describe_bisection(bisection: Bisection) -> Iterator[Block]:
     groups = defaultdict(list)
-    for case in bisection.cases:
-        groups[case.change, case.last_unchanged, case.first_changed, tuple(case.untested.items())].append(
-            case
-        )
-    for (change, last, first, untested), cases in groups.items():
-        when = (
-            f"after {last}, and by {first}"
-            if untested
-            else f"in {first}; {last} is the last without the change"
-        )
-        yield Text(f"{counted(len(cases), 'case')} {change} {when}.", _TONES[change])
+    for found in bisection.cases:
+        when = (found.last_unchanged, found.first_changed, tuple(found.untested.items()))
+        groups[found.kind, found.change, when].append(found)
+    for (kind, change, (last, first, untested)), located in groups.items():
+        what = "The build is" if kind == "build" else counted(len(located), kind)
+        if untested:
+            yield Text(f"{what} {change} after {last}, and by {first}.", _TONES.get(change, "plain"))
+        else:
+            yield Text(
+                f"{what} {change} in {first}; {last} is the last without the change.",
+                _TONES.get(change, "plain"),
+            )
         yield from (Text(f"Not tested: {label}. {why}", "warning") for label, why in untested)
-        rows = [(case.name, f"{case.ratio:.3f}×" if case.ratio else _brief(case.note)) for case in cases]
-        yield from _table(None, ("case", "change"), rows)
+        if kind != "build":
+            rows = [
+                (
+                    short_name(found.name) if kind == "kernel" else found.name,
+                    f"{found.ratio:.3f}×" if found.ratio else _brief(found.note),
+                )
+                for found in located
+            ]
+            yield from _table(None, (kind, "change"), rows)
+    yield from describe_errors(bisection.errors)
     if not groups:
         yield Text("No case is known to differ between the two ends.", "warning")
     yield from _table("No verdict at the ends", ("case",), [(name,) for name in bisection.undecided])

@@ -154,7 +154,7 @@ def _data(run: Run, suites: Sequence[Grid]) -> dict[str, object]:
                 problem.case.name if problem.case else None,
                 operations[problem.case.name] if problem.case else None,
                 problem.status,
-                problem.cause,
+                problem.in_full,
                 problem.repeat,
                 *log,
             )

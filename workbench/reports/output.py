@@ -3,9 +3,11 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
+from workbench.files import repository_top
 from workbench.reports.document import Document
 from workbench.reports.markdown import COMMENT_BYTES, to_markdown
 from workbench.reports.terminal import to_terminal
@@ -33,3 +35,14 @@ def add_to_step_summary(document: Document) -> None:
                 summary.write(to_markdown(document, min(room, 4 * COMMENT_BYTES)).encode() + b"\n")
     except OSError as error:
         print(f"warning: the step summary {name} was not written: {error.strerror}", file=sys.stderr)
+
+
+def annotate(commands: Callable[[str], Iterable[str]], root: Path) -> None:
+    """Under GitHub Actions, mark lines of the project. `commands` takes its path within the repository.
+
+    GitHub reads standard error too, which keeps these out of a report that is sent to a file.
+    """
+    if os.environ.get("GITHUB_ACTIONS"):
+        prefix = "".join(f"{part}/" for part in root.relative_to(repository_top(root) or root).parts)
+        for command in commands(prefix):
+            print(command, file=sys.stderr)

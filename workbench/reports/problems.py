@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.reports.document import printable
+from workbench.reports.diagnostics import describe_errors
+from workbench.reports.document import Code, printable
 from workbench.results.model import FAILURES, CaseResult, CellResult, Run
 
 
@@ -21,6 +22,12 @@ class Problem:
     @property
     def status(self) -> str:
         return (self.case or self.cell).status
+
+    @property
+    def in_full(self) -> str:
+        """The cause, with every error of a failed build."""
+        errors = describe_errors(self.cell.errors) if self.case is None else ()
+        return "\n\n".join([self.cause, *(block.text for block in errors if isinstance(block, Code))])
 
     @property
     def log(self) -> Path | None:

@@ -6,8 +6,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from workbench.errors import Exit, worst
+from workbench.reports.diagnostics import describe_errors
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone
-from workbench.reports.gate import describe_evidence, describe_scope
+from workbench.reports.gate import describe_basis, describe_evidence, describe_scope
 from workbench.reports.grid import (
     EXCUSED,
     TONES,
@@ -33,7 +34,8 @@ _GATE_TONES: dict[str, Tone] = {"fail": "bad", "inconclusive": "warning", "pass"
 
 def summarize(run: Run, verdict_first: bool) -> list[Block]:
     """A terminal shows the end of a report. A web page shows the start, and may cut off the end."""
-    suites, failures = grids(run), list(_problems(problems(run)))
+    # A gate's own evidence has its build errors already.
+    suites, failures = grids(run), list(_problems(problems(run), with_errors=not run.gates))
     outcomes = [block for grid in suites for block in _outcomes(grid)]
     details = [block for grid in suites for block in _throughput(grid)]
     if run.cells:
@@ -51,9 +53,9 @@ def verdicts(run: Run) -> list[Text]:
     lines = []
     for gate in sorted(run.gates, key=lambda gate: list(_GATE_TONES).index(gate.verdict)):
         text = f"GATE {gate.verdict.upper()}: {gate.baseline} to {gate.candidate}. {' '.join(gate.reasons)}"
-        lines.append(Text(text.strip(), _GATE_TONES[gate.verdict]))
+        lines += [Text(text.strip(), _GATE_TONES[gate.verdict]), *describe_basis(gate)]
     if run.gates and run.exit_code == worst(gate.exit_code for gate in run.gates):
-        lines.append(Text(f"It ran {_counts(run)}.", "muted"))
+        lines.append(Text(f"It covers {_counts(run)}.", "muted"))
     else:
         lines.insert(0, _verdict(run))
     lines += [Text(objection.reason, _GATE_TONES[objection.verdict]) for objection in run.objections]
@@ -142,7 +144,7 @@ def _place(cell: CellResult) -> list[str]:
     return [cell.id, cell.runtime or "-", device, ", ".join(notes)]
 
 
-def _problems(found: Sequence[Problem]) -> Iterator[Block]:
+def _problems(found: Sequence[Problem], with_errors: bool) -> Iterator[Block]:
     for problem in _sample(found):
         name = f" {problem.case.name}" if problem.case else ""
         yield Heading(f"{problem.status.upper()} {problem.cell.id}{name}")
@@ -152,6 +154,8 @@ def _problems(found: Sequence[Problem]) -> Iterator[Block]:
         if problem.repeat:
             lines.append(f"repeat: {problem.repeat}")
         yield Code("\n".join(lines))
+        if problem.case is None and with_errors:
+            yield from describe_errors(problem.cell.errors, f"Errors of {problem.cell.id}")
     if len(found) > MOST_PROBLEMS:
         yield Text(f"{len(found) - MOST_PROBLEMS:,} more are in `workbench report --format html` or `csv`.")
 

@@ -1,14 +1,19 @@
 """What `bisect` found. These structs are its JSON output."""
 
+from typing import Literal
+
 import msgspec
 
 from workbench.errors import Exit
+from workbench.results.diagnostics import Diagnostic
 from workbench.results.gate import CaseVerdict
+from workbench.results.kernels import KernelChangeKind
 
 
 class LocatedChange(msgspec.Struct, frozen=True, kw_only=True):
     name: str
-    change: CaseVerdict
+    kind: Literal["case", "build", "kernel"] = "case"
+    change: CaseVerdict | KernelChangeKind
     last_unchanged: str
     first_changed: str
     untested: dict[str, str] = {}
@@ -23,6 +28,8 @@ class Bisection(msgspec.Struct, frozen=True, kw_only=True):
     cases: tuple[LocatedChange, ...]
     undecided: tuple[str, ...] = ()
     """Cases for which the noise, or a missing result, hid whether the two ends differ."""
+    errors: tuple[Diagnostic, ...] = ()
+    """Of the end that does not build."""
 
     @property
     def exit_code(self) -> Exit:

@@ -6,6 +6,7 @@
     workbench.toml, .lock    as they were
     cells/NAME/cell.json     the cell's state and the cases planned for it
     cells/NAME/cases.jsonl   one result a line, appended as each arrives
+    cells/NAME/build.json    its build's diagnostics and kernels
     cells/NAME/*.log
 
 The plan is written before the results, so whatever an interruption loses reads back as `missing`.
@@ -29,6 +30,7 @@ from workbench.files import state_folder, write_atomically
 from workbench.globs import unmatched
 from workbench.matrix.features import Facts
 from workbench.results import gate
+from workbench.results.build import BuildEvidence
 from workbench.results.merge import merge
 from workbench.results.model import SCHEMA, CaseResult, CellResult, Objection, Run, status_of
 from workbench.results.sources import TestedSources
@@ -60,6 +62,7 @@ class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     planned: tuple[str, ...] | None = None
     identity: dict[str, str] = {}
     """What must be unchanged for `--resume` to keep its results."""
+    compile_only: bool = False
     names: tuple[str, ...] = ()
     facts: Facts | None = None
     """These two are what `[[expect]]` tables were held against, kept so that `compare` can do the same."""
@@ -129,6 +132,13 @@ class RunFolder:
 
     def write_record(self, record: CellRecord) -> None:
         write_json(self.logs(record.summary.id) / "cell.json", record)
+
+    def build(self, cell_id: str) -> BuildEvidence | None:
+        path = self._cell(cell_id) / "build.json"
+        return _read(path, BuildEvidence) if path.exists() else None
+
+    def write_build(self, cell_id: str, evidence: BuildEvidence) -> None:
+        write_atomically(self.logs(cell_id) / "build.json", msgspec.json.encode(evidence))
 
     def cases(self, cell_id: str) -> list[CaseResult]:
         path = self._cell(cell_id) / "cases.jsonl"

@@ -6,6 +6,8 @@ from typing import Literal
 import msgspec
 
 from workbench.errors import Exit, UsageError
+from workbench.results.diagnostics import Diagnostic
+from workbench.results.kernels import KernelChange, KernelPolicy, ShippingChange
 from workbench.results.sources import TestedSources
 
 FILE_NAME = "gate.json"
@@ -46,6 +48,10 @@ class GateOutcome(msgspec.Struct, frozen=True, kw_only=True):
     verdict: Verdict
     reasons: tuple[str, ...] = ()
     """Why it is not a pass."""
+    evidence: Literal["ran", "compiled"] = "ran"
+    """`compiled` if nothing ran."""
+    only_compiled: tuple[str, ...] = ()
+    """The candidate's cells that did not run."""
     baseline: str
     candidate: str
     device: str | None = None
@@ -55,9 +61,19 @@ class GateOutcome(msgspec.Struct, frozen=True, kw_only=True):
     selection: tuple[str, ...] = ()
     """The options that narrowed it, such as `--cases 'spmv/*'`."""
     differences: tuple[ComponentDifference, ...] = ()
+    errors: tuple[Diagnostic, ...] = ()
+    """Why the candidate did not build, apart from what stops the baseline too."""
+    baseline_errors: tuple[Diagnostic, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
+    """Those that only the candidate has."""
+    deprecations: tuple[Diagnostic, ...] = ()
     new_warnings: tuple[str, ...] = ()
+    """The candidate's new warnings and deprecations, line by line as its compiler printed them."""
+    kernel_policy: KernelPolicy = "report"
+    shipping: tuple[ShippingChange, ...] = ()
     left_behind: tuple[str, ...] = ()
     folder: str | None = None
+    kernels: tuple[KernelChange, ...] = ()
     cases: tuple[CaseChange, ...] = ()
 
     @property

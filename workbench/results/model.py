@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from workbench.errors import Exit, worst
+from workbench.results.diagnostics import Diagnostic
 from workbench.results.gate import EXIT_CODES, GateOutcome, Verdict
 from workbench.results.sources import TestedSources
 
@@ -61,6 +62,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     copy_gbps: float | None = None
     warnings: tuple[str, ...] = ()
     """The compiler's."""
+    errors: tuple[Diagnostic, ...] = ()
+    """Why it did not build."""
     cause: str | None = None
     """What stopped the cell as a whole."""
     log: str | None = None

@@ -74,6 +74,8 @@ class _Recipe(msgspec.Struct, forbid_unknown_fields=True):
     """A suite's packages that the toolkit holds already; asking for one sets the flag `libraries`."""
     from_debian: list[str] = []
     """A suite's packages that come from Debian."""
+    for_includes: dict[str, str] = {}
+    """Small parts of the toolkit that a suite gets unasked if it includes a header that matches."""
     part: list[_Part] = []
 
 
@@ -160,6 +162,11 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
 
 def _matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def packages_for_includes(toolchain: Toolchain) -> dict[str, str]:
+    """Packages, each with a pattern for the headers that call for it."""
+    return _recipe_of(toolchain).for_includes
 
 
 def _recipe_of(toolchain: Toolchain) -> _Recipe:

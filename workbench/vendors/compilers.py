@@ -53,6 +53,7 @@ HIPCC = CompilerRecord(
     component="hip",
     version_pattern=r"HIP version: (\d+\.\d+\.\d+)",
     producer="clang",
+    producer_pattern=r"clang version (\d+\.\d+)",
     variables=("HIPCXX",),
     runner_flags=_hipcc_flags,
     probe_flags=lambda arch: [f"--offload-arch={arch}"],

@@ -87,6 +87,8 @@ class CompilerRecord:
     """Finds that version in what `--version` prints."""
     producer: str
     """The name by which compiled files say that it made them."""
+    producer_pattern: str | None = None
+    """Finds the version that they give, in what `--version` prints, if that is another one."""
     variables: tuple[str, ...] = ()
     """Those by which a build is told of it, or of the host compiler behind it."""
     flag_variables: tuple[str, ...] = ()

@@ -12,12 +12,6 @@ from workbench.vendors.records import CompilerRecord
 
 _UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
 _PROSE = (".md", ".rst")
-_INCLUDE = re.compile(
-    rb"^[ \t]*#[ \t]*(?:include|include_next|embed)\b[ \t]*"
-    rb'(?:["<]([^">\n]+)|[A-Za-z_\\@$][^\s(]*(?:\(|[ \t\r]*(?:$|/)))',
-    re.MULTILINE,
-)
-_MAX_SOURCE_BYTES = 16 << 20
 _LAUNCHER = 'export CMAKE_{0}_COMPILER_LAUNCHER="${{CMAKE_{0}_COMPILER_LAUNCHER-ccache}}"'
 # Kokkos refuses a launcher for a C++ compiler that cannot compile CUDA, so that one gets a wrapper.
 _WRAP_HOST_COMPILER = r"""if [ -x "${CXX-}" ]; then
@@ -43,16 +37,10 @@ def lists_all_includes(cell: Cell, table: UserSuite) -> bool:
     )
 
 
-def whole_project_namespace(snapshot: Snapshot, workspace: Workspace, settings: object) -> str:
+def whole_project_namespace(snapshot: Snapshot, settings: object) -> str:
     """A key for all that a compiler could read: all but prose, and source files that nothing includes."""
-    included, is_computed = set(), False
-    for name in snapshot.files:
-        path = workspace.sources / name
-        if not name.endswith(_PROSE) and path.is_file() and path.stat().st_size < _MAX_SOURCE_BYTES:
-            for target in _INCLUDE.findall(path.read_bytes()):
-                included.add(target.decode(errors="replace").rpartition("/")[2])
-                # `#include MACRO` may name any file.
-                is_computed |= not target
+    included = {name.rpartition("/")[2] for name in snapshot.includes}
+    is_computed = "" in included  # `#include MACRO` may name any file.
     watched = []
     for name in snapshot.files.keys() - snapshot.by_products:
         stands_alone = name.endswith(_UNITS) and not is_computed and Path(name).name not in included

@@ -1,45 +1,46 @@
 """Build a user's suite in a private copy of the project."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from workbench.build.diagnostics import first_error, require_healthy_host, warnings_in
+import msgspec
+
+from workbench.build.diagnostics import first_error
 from workbench.build.product import BuildRequest, Product
 from workbench.cache import Cache
-from workbench.errors import CellError, Unavailable
+from workbench.errors import Unavailable
+from workbench.files import write_atomically
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import UserSuite
 from workbench.runtimes.interface import Command, Needs
-from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
+from workbench.runtimes.recipes import packages_for_includes
 from workbench.snapshot import Snapshot
+from workbench.suites.commands.building import BuildNotes, run_build
 from workbench.suites.commands.ccache import (
-    ccache_prelude,
-    ccache_variables,
-    lists_all_includes,
-    whole_project_namespace,
     with_ccache,
 )
-from workbench.suites.commands.session import CommandSession, overtime
+from workbench.suites.commands.session import CommandSession
 from workbench.suites.commands.trace import shell
 from workbench.suites.commands.workspace import Workspace, tidy
 from workbench.suites.interface import Site
 
-_CMAKE_ERROR = re.compile(r"^CMake Error at .*(\n  .*){1,5}", re.MULTILINE)
 _DISTRIBUTION_NAME = re.compile(
     r"""(?:^\[(?:project|tool\.poetry|metadata)\]\s*$.*?^|\bsetup\(.*?\b)name\s*=\s*["']?([\w.-]+)""",
     re.MULTILINE | re.DOTALL,
 )
-_NOT_INSTALLED = re.compile(r"(\S+) is already installed with the same version as the provided wheel")
 _DEPENDENCIES = re.compile(
     r"(^|/)((third|3rd)[-_]?party|extern(als?)?|ext|dep(endencie)?s|vendor|tpls?|subprojects|docs?|cmake)/",
     re.IGNORECASE,
 )
 """Where a missing submodule is someone else's code, which a build asks for by itself if it needs it."""
 _VENV_SECONDS = 300
+_WORKSPACE_LAYOUT = 2
+"""Raise it when a workspace that an earlier release made can no longer be used."""
 
 
 class CommandSuite:
@@ -51,7 +52,12 @@ class CommandSuite:
         self._name, self._table, self._snapshot, self._cache = name, table, snapshot, cache
 
     def needs(self, cell: Cell) -> Needs:
-        return Needs(with_ccache(self._table.packages), self._table.pip, untrimmed=True)
+        packages = with_ccache(self._table.packages)
+        for package, headers in packages_for_includes(cell.toolchain).items():
+            is_listed = any(spec.startswith(package) for spec in packages)
+            if not is_listed and any(re.match(headers, name) for name in self._snapshot().includes):
+                packages = (*packages, package)
+        return Needs(packages, self._table.pip, untrimmed=True)
 
     def is_timed(self, names: Sequence[str] | None) -> bool:
         """Even tests may time themselves, or fill the device's memory."""
@@ -78,11 +84,14 @@ class CommandSuite:
         _require_whole_copy(snapshot, is_local, is_tested=cell.device != "none")
         variables = _variables(cell, request.arch)
         inputs = (environment.fingerprint, variables, table.build, table.network, request.relocation)
-        key = digest(*inputs, snapshot.digest_of(list(snapshot.files)))
+        key = digest(_WORKSPACE_LAYOUT, *inputs, snapshot.digest_of(list(snapshot.files)))
         slot = digest(bytes(snapshot.root), request.owner.id, environment.runtime)[:16]
         workspace = Workspace(self._cache.suites / slot / key[:16])
 
+        cpu_seconds = None
+
         def make() -> bool:
+            nonlocal cpu_seconds
             changed = snapshot.copy_to(workspace.sources)
             if edited := [name for name in changed if name not in snapshot.by_products]:
                 raise Unavailable(
@@ -90,8 +99,12 @@ class CommandSuite:
                     "Run it again; if the run itself writes that file, have git ignore it."
                 )
             _make_venv(request, workspace, variables, snapshot.root)
+            notes = BuildNotes()
             if table.build:
-                self._compile(request, workspace, variables)
+                notes, cpu_seconds = run_build(
+                    self._name, table, request, workspace, variables, snapshot, self._cache
+                )
+            write_atomically(workspace.notes, msgspec.json.encode(notes))
             if request.relocation:
                 request.relocation.apply(workspace.folder)
             return not changed
@@ -101,54 +114,21 @@ class CommandSuite:
                 # Nothing keeps a local build from writing outside its workspace.
                 workspace.ensure(make, only_if_latest=is_local)
             finally:
-                output = workspace.output()
-                log.write(output)
+                log.write(workspace.output())
                 tidy(workspace, snapshot.root)
-        fingerprint = digest(*inputs, snapshot.digest)
-        return Product(workspace.folder, fingerprint, env=variables, warnings=warnings_in(output))
+            notes = msgspec.json.decode(workspace.notes.read_bytes(), type=BuildNotes)
+        return Product(
+            workspace.folder,
+            digest(*inputs, snapshot.digest),
+            env=variables,
+            warnings=notes.warnings,
+            diagnostics=notes.diagnostics,
+            files=tuple(Path(os.fsdecode(name)) for name in notes.made),
+            cpu_seconds=cpu_seconds,
+        )
 
     def open(self, site: Site) -> CommandSession:
         return CommandSession(self._name, self._table, site, self._cache)
-
-    def _compile(self, request: BuildRequest, workspace: Workspace, variables: Mapping[str, str]) -> None:
-        table, compiler = self._table, request.cell.toolchain.compiler
-        # One for each environment: ccache sees a compiler's driver, but not the programs behind it.
-        objects = self._cache.suites / "ccache" / digest(request.environment.fingerprint)
-        out = workspace.folder / "out"
-        for folder in (objects, out):
-            folder.mkdir(parents=True, exist_ok=True)
-        # Variables may give the compiler flags without being on its command line.
-        namespace = digest(variables, table.build)
-        if not lists_all_includes(request.cell, table):
-            namespace = whole_project_namespace(self._snapshot(), workspace, namespace)
-        command = Command(
-            shell(f"{ccache_prelude(compiler)}{table.build}"),
-            workspace.sources,
-            {
-                **ccache_variables(objects, workspace, namespace),
-                **workspace.with_own_places(variables),
-                "OUT": str(out),
-            },
-            writable=[workspace.folder, objects],
-            network=table.network == "build",
-            untrusted=True,
-        )
-        with building():
-            status = run(request.environment, command, workspace.log, table.timeout)
-        if status is None:
-            raise CellError(overtime("`build`", self._name, table))
-        output = workspace.output()
-        if status == 0 and (skipped := _NOT_INSTALLED.search(output)):
-            raise Unavailable(
-                f"pip kept the {skipped[1]} that was already installed, so no test would see this build. "
-                "Uninstall it from the toolchain's Python, or pass --force-reinstall."
-            )
-        if status:
-            require_healthy_host(status, output)
-            cmake = _CMAKE_ERROR.search(output)
-            raise CellError(
-                f"`build` exited with status {status}: {cmake[0] if cmake else first_error(output)}"
-            )
 
 
 def _require_whole_copy(snapshot: Snapshot, is_local: bool, is_tested: bool) -> None:

@@ -46,10 +46,14 @@ class Workspace:
             ours |= {"PATH": str(self.python / "bin"), "VIRTUAL_ENV": str(self.python)}
         return with_additions(ours, variables) | {"BUILD": str(self.build)}
 
-    # These two are beside the folder, where the project's commands cannot write.
+    # These are beside the folder, where the project's commands cannot write.
     @property
     def log(self) -> Path:
         return self.folder.with_suffix(".log")
+
+    @property
+    def notes(self) -> Path:
+        return self.folder.with_suffix(".notes")
 
     @property
     def _seal(self) -> Path:
@@ -78,7 +82,7 @@ class Workspace:
                     folder.mkdir(parents=True)
                 if not make():
                     return
-                write_atomically(self._seal, msgspec.msgpack.encode(self._listing()))
+                write_atomically(self._seal, msgspec.msgpack.encode(self.listing()))
             self._seal.touch()
 
     def in_use(self) -> contextlib.AbstractContextManager[None]:
@@ -91,7 +95,7 @@ class Workspace:
 
     def _restore(self) -> bool:
         """Remove what was added. False if a file was changed or removed, which takes a new build."""
-        sealed, now = msgspec.msgpack.decode(self._seal.read_bytes(), type=Listing), self._listing()
+        sealed, now = msgspec.msgpack.decode(self._seal.read_bytes(), type=Listing), self.listing()
         if not sealed.items() <= now.items():
             return False
         try:
@@ -101,7 +105,8 @@ class Workspace:
             return False
         return True
 
-    def _listing(self) -> Listing:
+    def listing(self) -> Listing:
+        """Each file with its size and time, and each folder with None."""
         found: Listing = {}
         pending = [os.fsencode(self.folder)] if self.folder.is_dir() else []
         while pending:
@@ -117,6 +122,7 @@ class Workspace:
     def _remove(self) -> None:
         self._seal.unlink(missing_ok=True)
         self.log.unlink(missing_ok=True)
+        self.notes.unlink(missing_ok=True)
         if self.folder.exists():
             remove_tree(self.folder)
 

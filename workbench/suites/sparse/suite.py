@@ -66,7 +66,7 @@ class NativeSuite(_SparseSuite):
             relocation.apply(folder)
 
         folder = builder.store.get(digest(product.fingerprint, relocation), relocate)
-        return replace(product, folder=folder, argv=(str(folder / "runner"),))
+        return replace(product, folder=folder, argv=(str(folder / "runner"),), files=(folder / "runner",))
 
     def portable(self, built: Built, log: Path) -> Product:
         return portable.runner(self.builder(built.cell, built.environment, log), built)

@@ -1,0 +1,59 @@
+"""Read what a build made."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+import msgspec
+
+from workbench.cache import ContentStore
+from workbench.hashing import digest
+from workbench.matrix.features import agree
+from workbench.matrix.model import Toolchain
+from workbench.results.kernels import Inventory
+
+_FILE = "inventory.json"
+
+
+def inventory_of(files: Sequence[Path], root: Path, store: ContentStore) -> Inventory:
+    """An inventory follows from the files and from our reader alone, so it is cached like a product."""
+
+    def read(folder: Path) -> None:
+        from workbench.binaries.inventory import read_inventory
+
+        (folder / _FILE).write_bytes(msgspec.json.encode(read_inventory(files, root)))
+
+    stamps = [(bytes(path), path.lstat().st_size, path.lstat().st_mtime_ns) for path in files]
+    folder = store.get(digest("inventory", stamps, _reader_digest()), read)
+    return msgspec.json.decode((folder / _FILE).read_bytes(), type=Inventory)
+
+
+def foreign_compiler(inventory: Inventory, toolchain: Toolchain, own_version: str | None) -> str | None:
+    """Such as `nvcc 12.4`, if another release made all that this kind of compiler made."""
+    producer = toolchain.compiler.producer
+    versions = [version for name, version in inventory.producers if name == producer]
+    if not own_version or not versions or any(agree(version, own_version) for version in versions):
+        return None
+    return f"{producer} {versions[0]}"
+
+
+def why_not_compiled(inventory: Inventory, toolchain: Toolchain, own_version: str | None) -> str | None:
+    """`own_version` is what the toolchain's compiler writes into the files that it makes."""
+    program = toolchain.compiler.program
+    if foreign := foreign_compiler(inventory, toolchain, own_version):
+        return (
+            f"its code was compiled by {foreign}, which is not {toolchain.name}'s. Use the {program} on PATH."
+        )
+    if not own_version or not any(name == toolchain.compiler.producer for name, _ in inventory.producers):
+        return (
+            f"its build left no file that {program} compiled as {toolchain.record.title} code. "
+            f"Check that the build turns {toolchain.record.title} on, and keeps its objects or libraries."
+        )
+    return None
+
+
+@cache
+def _reader_digest() -> str:
+    package = resources.files("workbench") / "binaries"
+    return digest({file.name: file.read_bytes() for file in package.iterdir() if file.is_file()})

@@ -1,0 +1,126 @@
+"""Run a user's `build` command in a workspace, and note what it did."""
+
+import csv
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+
+from workbench.build.diagnostics import read_diagnostics, require_healthy_host, warnings_in
+from workbench.build.keep_going import keep_going_prelude
+from workbench.build.product import BuildFailed, BuildRequest
+from workbench.cache import Cache
+from workbench.errors import CellError, Unavailable
+from workbench.hashing import digest
+from workbench.matrix.schema import UserSuite
+from workbench.results.diagnostics import Diagnostic, summary_line
+from workbench.runtimes.interface import Command
+from workbench.runtimes.locks import building
+from workbench.runtimes.process import run
+from workbench.snapshot import Snapshot
+from workbench.suites.commands import ccache
+from workbench.suites.commands.session import overtime
+from workbench.suites.commands.trace import shell
+from workbench.suites.commands.workspace import Workspace
+
+_NOT_INSTALLED = re.compile(r"(\S+) is already installed with the same version as the provided wheel")
+# The outer shell adds up the CPU time of everything that the build started.
+_TIMED = 'times=$1; shift; "$@"; status=$?; times > "$times"; exit $status'
+_MINUTES_AND_SECONDS = re.compile(r"(\d+)m([\d.]+)s")
+
+
+class BuildNotes(msgspec.Struct, frozen=True):
+    """Kept with a workspace, for the runs that reuse it."""
+
+    diagnostics: tuple[Diagnostic, ...] = ()
+    warnings: tuple[str, ...] = ()
+    made: tuple[bytes, ...] = ()
+    """The files that the build itself made."""
+
+
+def run_build(
+    name: str,
+    table: UserSuite,
+    request: BuildRequest,
+    workspace: Workspace,
+    variables: Mapping[str, str],
+    snapshot: Snapshot,
+    cache: Cache,
+) -> tuple[BuildNotes, float | None]:
+    """With the CPU seconds that it took, unless ccache spared it some of them."""
+    # One for each environment: ccache sees a compiler's driver, but not the programs behind it.
+    objects = cache.suites / "ccache" / digest(request.environment.fingerprint)
+    ours, out = workspace.folder / "workbench", workspace.folder / "out"
+    for folder in (objects, ours, out):
+        folder.mkdir(parents=True, exist_ok=True)
+    # Variables may give the compiler flags without being on its command line.
+    namespace = digest(variables, table.build)
+    if not ccache.lists_all_includes(request.cell, table):
+        namespace = ccache.whole_project_namespace(snapshot, namespace)
+    script = (
+        keep_going_prelude(ours) + ccache.ccache_prelude(request.cell.toolchain.compiler) + str(table.build)
+    )
+    command = Command(
+        ["bash", "-c", _TIMED, "bash", str(ours / "times"), *shell(script)],
+        workspace.sources,
+        {
+            **ccache.ccache_variables(objects, workspace, namespace),
+            "CCACHE_STATSLOG": str(ours / "ccache.log"),
+            **workspace.with_own_places(variables),
+            "OUT": str(out),
+        },
+        writable=[workspace.folder, objects],
+        network=table.network == "build",
+        untrusted=True,
+    )
+    before = workspace.listing()
+    with building():
+        status = run(request.environment, command, workspace.log, table.timeout)
+    if status is None:
+        raise CellError(overtime("`build`", name, table))
+    output = workspace.output()
+    if status:
+        require_healthy_host(status, output)
+    diagnostics = read_diagnostics(
+        output,
+        sources=workspace.sources,
+        build=workspace.build,
+        vendor=request.cell.toolchain.vendor,
+        failed=status != 0,
+        packages=table.packages,
+    )
+    if status:
+        errors = [found for found in diagnostics if not found.tolerated]
+        raise BuildFailed(f"`build` exited with status {status}: {summary_line(errors)}", diagnostics)
+    if skipped := _NOT_INSTALLED.search(output):
+        raise Unavailable(
+            f"pip kept the {skipped[1]} that was already installed, so no test would see this build. "
+            "Uninstall it from the toolchain's Python, or pass --force-reinstall."
+        )
+    made = [name for name, stamp in workspace.listing().items() if stamp and before.get(name) != stamp]
+    notes = BuildNotes(diagnostics, warnings_in(output), tuple(_the_projects_own(made, workspace)))
+    return notes, _cpu_seconds(ours)
+
+
+def _the_projects_own(made: list[bytes], workspace: Workspace) -> Iterator[bytes]:
+    """Without what pip downloaded, whose kernels are someone else's."""
+    downloaded = set()
+    for record in (Path(os.fsdecode(name)) for name in made if name.endswith(b".dist-info/RECORD")):
+        if not record.with_name("direct_url.json").exists() and not record.is_symlink():
+            rows = csv.reader(record.read_text(errors="replace").splitlines())
+            downloaded |= {os.fsencode(record.parent.parent / row[0]) for row in rows if row}
+    download_caches = tuple(os.fsencode(workspace.home / ".cache" / tool) for tool in ("pip", "uv"))
+    return (name for name in sorted(made) if name not in downloaded and not name.startswith(download_caches))
+
+
+def _cpu_seconds(folder: Path) -> float | None:
+    def read(name: str) -> str:
+        path = folder / name
+        return path.read_text(errors="replace") if path.is_file() and not path.is_symlink() else ""
+
+    if "cache_hit" in read("ccache.log"):
+        return None
+    times = _MINUTES_AND_SECONDS.findall(read("times"))
+    return sum(60 * int(minutes) + float(seconds) for minutes, seconds in times) or None
