@@ -73,7 +73,7 @@ def waive_kernels(
         return tuple(changes)
     waived = []
     for change in changes:
-        labels = (change.arch, change.name, _bare_name(change.name))
+        labels = (change.arch, change.name, bare_name(change.name))
         # Brackets in a pasted name are not meant as a pattern.
         matches = change.name in globs or any(fnmatchcase(label, glob) for label in labels for glob in globs)
         waived.append(replace(change, waiver=reason) if matches and change.change != "identical" else change)
@@ -235,7 +235,7 @@ def _plain_arch(arch: str) -> str:
     return arch.partition(":")[0]
 
 
-def _bare_name(name: str) -> str:
+def bare_name(name: str) -> str:
     """`void lib::scale<float>(float*)` gives `lib::scale`."""
     plain = name.removeprefix("void ").replace("(anonymous namespace)::", "")
     return re.split(r"[<(]", plain, maxsplit=1)[0]
