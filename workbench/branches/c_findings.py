@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from workbench.branches.checked_switches import arm_bodies, sets_a_checked_switch
 from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
 from workbench.branches.logic import TooHard
-from workbench.branches.minimum_checks import C_ASSERTION, c_arm_refuses
+from workbench.branches.minimum_checks import c_arm_refuses
 from workbench.branches.simplify import simplified
 from workbench.branches.source import IDENTIFIER, Directive, ParsedSource, may_use, tokenize, without_comments
 from workbench.branches.translation_unit import ProjectAnalysis, TranslationUnit
@@ -40,9 +41,10 @@ class CFindings:
                     yield self._judge.guard(arm, simpler and " ".join(without_comments(simpler).split()))
 
     def prune(self, simplify: bool) -> Pruning:
-        pruning, settled = Pruning(), dict[str, Directive]()
+        pruning = Pruning()
+        settled: dict[str, Directive] = {}
         for chain, arms in self._chains:
-            if self._enforces_the_floor(chain, arms):
+            if self._checks_the_minimum(chain, arms):
                 what = "this check of the minimum version stays; raise it to the new minimum"
                 pruning.chores.append(Chore(self.path, chain[0].line, what))
             elif simplify or survivors(arms):
@@ -57,28 +59,24 @@ class CFindings:
         return pruning
 
     def _weigh(self, chain: list[Directive]) -> list[Arm]:
-        arms = [
-            Arm(
-                directive.line,
-                range(directive.last_line + 1, following.line),
-                directive.condition,
-                self._unit.test(directive) if directive.condition else None,
-                self._analysis.derived.is_guard(directive),
-            )
-            for directive, following in pairwise(chain)
-        ]
+        arms = []
+        for directive, following in pairwise(chain):
+            body = range(directive.last_line + 1, following.line)
+            test = self._unit.test(directive) if directive.condition else None
+            is_guard = self._analysis.derived.is_guard(directive)
+            arms.append(Arm(directive.line, body, directive.condition, test, is_guard))
         if arms[-1].test:
+            # No `#else` is written, so add an empty one.
             arms.append(Arm(chain[-1].line, range(0)))
         try:
             self._judge.weigh(arms, self._unit.reach(chain[0].within))
         except (TooHard, RecursionError):
             for arm in arms:
-                arm.test = arm.test and Assessment(0, problem="the conditional is too large to decide")
-                arm.reached, arm.takers, arm.legacy = (
-                    self._analysis.logic.true,
-                    self._judge.compiled_in,
-                    False,
-                )
+                if arm.test:
+                    arm.test = Assessment(0, problem="the conditional is too large to decide")
+                arm.reached = self._analysis.logic.true
+                arm.takers = self._judge.compiled_in
+                arm.legacy = False
         return arms
 
     def _condition_range(self, directive: Directive) -> tuple[int, int]:
@@ -106,8 +104,11 @@ class CFindings:
         def is_same(condition: str) -> bool:
             other = self._unit.test_text(condition, directive).truth
             differs, supported = logic.differ(other, test.truth), self._judge.supported
-            here = logic.possible(logic.both(arm.reached, differs)) & self._judge.compiled_in
-            return not here & supported and bool(here or not logic.possible(differs) & supported)
+            differs_here = logic.possible(logic.both(arm.reached, differs)) & self._judge.compiled_in
+            if differs_here & supported:
+                return False
+            # An operand that only the conditionals around it make needless is no legacy, and stays.
+            return bool(differs_here) or not logic.possible(differs) & supported
 
         start, end = self._condition_range(directive)
         try:
@@ -116,46 +117,16 @@ class CFindings:
             return None
         return simpler if len(simpler) < end - start else None
 
-    def _enforces_the_floor(self, chain: list[Directive], arms: list[Arm]) -> bool:
+    def _checks_the_minimum(self, chain: list[Directive], arms: list[Arm]) -> bool:
         """Whether pruning or simplifying this conditional would let an old release through."""
-        refusing = [
-            arm for arm, body in zip(arms, _bodies(self.text, chain), strict=False) if c_arm_refuses(body)
-        ]
+        bodies = arm_bodies(self.text, chain)
+        refusing = [arm for arm, body in zip(arms, bodies, strict=False) if c_arm_refuses(body)]
         if any(arm.legacy for arm in refusing):
             return True
-        if not refusing and not any(map(self._is_checked, self._switches(chain))):
+        if not refusing and not sets_a_checked_switch(self._analysis, self.path, self._source, chain):
             return False
-        loses_an_operand = any(
-            self._simpler(directive, arm) for directive, arm in zip(chain, arms, strict=False)
-        )
+        loses_an_operand = any(map(self._simpler, chain, arms))
         return loses_an_operand or (not refusing and bool(survivors(arms)))
-
-    def _switches(self, chain: list[Directive]) -> list[str]:
-        """The macros that this conditional sets."""
-        start, stop = chain[0].hash, chain[-1].hash
-        return [
-            name
-            for name, directives in self._source.macros.items()
-            if name not in NAMES and any(start < directive.hash < stop for directive in directives)
-        ]
-
-    def _is_checked(self, switch: str) -> bool:
-        """Whether a macro like `TOO_OLD` leads to an `#error` or an assertion, here or in another file."""
-        project = self._analysis.project
-        names, waiting = {switch}, [switch]
-        while waiting:
-            name = waiting.pop()
-            for path in project.includes.leading_to([self.path]) | self._analysis.mentioning(name):
-                text = project.tree.text(path)
-                source = project.tree.source(path) if name in text else None
-                if source is None:
-                    continue
-                if _refuses_by(source, name):
-                    return True
-                derived = _defined_from(source, name) & self._analysis.derived.names - names
-                names |= derived
-                waiting += derived
-        return False
 
     def _rewrite(self, chain: list[Directive], arms: list[Arm]) -> list[Edit]:
         kept = survivors(arms) or arms
@@ -164,22 +135,28 @@ class CFindings:
             if arm.legacy:
                 edits.append(Edit(directive.start, following.start))
             elif len(kept) == 1:
+                # The only arm that is left needs no directive.
                 edits.append(Edit(directive.start, self._after_comment(directive)))
             elif arm.test and arm is kept[-1]:
+                # Whatever gets this far takes it.
                 edits.append(Edit(self._keyword(directive), directive.stop, "else"))
             elif arm.test:
                 if arm is kept[0] and directive is not chain[0]:
+                    # `#elif` becomes `#if`.
                     edits.append(Edit(self._keyword(directive), self._keyword(directive) + len("el")))
                 if simpler := self._simpler(directive, arm):
                     start, end = self._condition_range(directive)
                     needs_space = self.text[start - 1].isalpha() and simpler[0] != "("
-                    edits.append(Edit(start, end, " " * needs_space + simpler))
+                    edits.append(Edit(start, end, f" {simpler}" if needs_space else simpler))
                 conditions.append(simpler or arm.condition)
         if len(kept) == 1:
             return [*edits, Edit(chain[-1].start, self._after_comment(chain[-1]))]
-        return edits and edits + self._stale_comments(chain, conditions)
+        if edits:
+            edits += self._stale_comments(chain, conditions)
+        return edits
 
     def _keyword(self, directive: Directive) -> int:
+        """Where the word after its `#` begins."""
         plain = without_comments(self.text[directive.hash : directive.stop])
         return directive.stop - len(plain[1:].lstrip())
 
@@ -215,15 +192,15 @@ class CFindings:
         if not kept or len(kept) > 1:
             return {}
         arm = chain[arms.index(kept[0])]
-        return {
-            name: directive
-            for name, directives in self._source.macros.items()
-            for directive in directives
-            if directive.within is arm
-            and directive.keyword == "define"
-            and len(directive.definition.body) < 2
-            if name in self._analysis.derived.tested and name not in NAMES
-        }
+        settled = {}
+        for name, directives in self._source.macros.items():
+            if name not in self._analysis.derived.tested or name in NAMES:
+                continue
+            for directive in directives:
+                is_defined_there = directive.within is arm and directive.keyword == "define"
+                if is_defined_there and len(directive.definition.body) < 2:
+                    settled[name] = directive
+        return settled
 
     def _without_macro(self, name: str, edits: list[Edit]) -> list[Edit] | None:
         """The edits, and those that remove this macro and its last uses; none if it may still be used."""
@@ -234,29 +211,6 @@ class CFindings:
             *(Edit(definition.start, definition.end) for definition in self._source.macros[name]),
         ]
         for chain, arms in self._chains:
-            if any(name in part.names for part in chain) and not self._enforces_the_floor(chain, arms):
+            if any(name in part.names for part in chain) and not self._checks_the_minimum(chain, arms):
                 edits += self._rewrite(chain, arms)
         return None if may_use(apply_edits(self.text, edits), name) else edits
-
-
-def _bodies(text: str, chain: list[Directive]) -> list[str]:
-    return [without_comments(text[arm.end : following.start]) for arm, following in pairwise(chain)]
-
-
-def _refuses_by(source: ParsedSource, macro: str) -> bool:
-    for chain in source.chains:
-        tests_it = chain[0] not in source.include_guards and any(macro in part.names for part in chain)
-        if tests_it and any(map(c_arm_refuses, _bodies(source.text, chain))):
-            return True
-    return any(macro in IDENTIFIER.findall(assertion) for assertion in C_ASSERTION.findall(source.text))
-
-
-def _defined_from(source: ParsedSource, macro: str) -> set[str]:
-    """The macros whose definition uses this one, or stands under a condition on it."""
-    found = set()
-    for name, directives in source.macros.items():
-        for directive in directives:
-            conditions = [part for arm in directive.enclosing() for part in arm.chain]
-            if any(macro in place.names for place in (directive, *conditions)):
-                found.add(name)
-    return found

@@ -18,24 +18,24 @@ class DerivedMacros:
     def __init__(self, project: SourceProject) -> None:
         self._project = project
         self._homes: dict[str, str | None] = {}
-        summaries = project.tree.summaries
         self.tested = project.tree.tested
         self.names = {*MACROS, *(TOOLKIT + macro for macro in MACROS), ARCH}
+        """The vendors' version macros, and every macro that depends on one."""
         self.names |= {macro for macro in self.tested if LOOKS_LIKE_A_VERSION.search(macro)}
         new = set(self.names)
         while new:
-            found = {
-                name
-                for name, definitions in project.definitions.items()
-                if any(new.intersection(definition.body) for definition in definitions)
-            }
-            for path, summary in summaries.items():
-                if summary.defined and not (
-                    new.isdisjoint(summary.tested) and new.isdisjoint(summary.in_bodies)
-                ):
-                    found |= self._defined_from_versions(path)
-            new = found - self.names
+            new = self._depending_on(new) - self.names
             self.names |= new
+
+    def _depending_on(self, macros: set[str]) -> set[str]:
+        found = set()
+        for name, definitions in self._project.definitions.items():
+            if any(macros.intersection(definition.body) for definition in definitions):
+                found.add(name)
+        for path, summary in self._project.tree.summaries.items():
+            if summary.defined and (macros & summary.tested or macros & summary.in_bodies):
+                found |= self._defined_from_versions(path)
+        return found
 
     def is_guard(self, directive: Directive) -> bool:
         return bool(directive.condition) and self.mentioned_in(directive.condition, directive.names)

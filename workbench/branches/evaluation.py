@@ -67,11 +67,12 @@ class Evaluator:
 
     def suspicion(self, expression: ParsedCondition, written: Collection[str] = ()) -> str | None:
         """Why it cannot be what its author meant, who wrote the thresholds for these macros, if any."""
-        for macro, _, threshold in (bounds := self._bounds(expression)):
-            meant = not written or macro in written
-            doubts = [
-                thresholds.suspect(candidate, threshold) if meant else None for candidate in macro.split()
-            ]
+        bounds = self._bounds(expression)
+        for macros, _, threshold in bounds:
+            if written and macros not in written:
+                continue
+            # A Python name may stand for one of several macros, and need only make sense for one.
+            doubts = [thresholds.suspect(macro, threshold) for macro in macros.split()]
             if all(doubts):
                 return doubts[0]
         for node in walk(expression):
@@ -120,23 +121,25 @@ class Evaluator:
         return self._truth(OperatorNode("!=", (expression, NumberNode(0))))
 
     def _compare(self, relation: str, left: ParsedCondition, right: ParsedCondition) -> Condition:
+        """Every relation is `==` or `<`, with its operands swapped or its result negated."""
         logic = self.logic
         if relation in (">", "<="):
             left, right = right, left
-        result: Condition = 0
+        holds: Condition = 0
         for condition, a, b in self._pairs(left, right):
             if relation in ("==", "!="):
-                if a.high < b.low or b.high < a.low:
-                    continue
-                known, question = a.low == a.high == b.low == b.high, f"{a.text} == {b.text}"
-            elif a.low >= b.high:
-                continue
+                is_possible = a.low <= b.high and b.low <= a.high
+                is_certain = a.low == a.high == b.low == b.high
+                question = f"{a.text} == {b.text}"
             else:
-                known, question = a.high < b.low, f"{a.text} < {b.text}"
-            result = logic.either(
-                result, condition if known else logic.both(condition, logic.unknown(question))
-            )
-        return logic.negate(result) if relation in ("!=", "<=", ">=") else result
+                is_possible = a.low < b.high
+                is_certain = a.high < b.low
+                question = f"{a.text} < {b.text}"
+            if is_certain:
+                holds = logic.either(holds, condition)
+            elif is_possible:
+                holds = logic.either(holds, logic.both(condition, logic.unknown(question)))
+        return logic.negate(holds) if relation in ("!=", "<=", ">=") else holds
 
     def _pairs(
         self, left: ParsedCondition, right: ParsedCondition
@@ -162,14 +165,12 @@ class Evaluator:
                 return self._variables[expression]
             case OperatorNode("?", (test, chosen, other)):
                 holds = self._truth(test)
-                cases = ((holds, chosen), (logic.negate(holds), other))
-                return self._merge(
-                    [
-                        (v, logic.both(case, c))
-                        for case, branch in cases
-                        for v, c in self._values(branch).items()
+                outcomes = []
+                for case, branch in ((holds, chosen), (logic.negate(holds), other)):
+                    outcomes += [
+                        (value, logic.both(case, when)) for value, when in self._values(branch).items()
                     ]
-                )
+                return self._merge(outcomes)
             case OperatorNode("+" | "-" as sign, (operand,)):
                 return self._values(OperatorNode(sign, (NumberNode(0), operand)))
             case OperatorNode("~", (operand,)):
@@ -200,6 +201,7 @@ class Evaluator:
 
 
 def _apply(symbol: str, a: NumberRange, b: NumberRange) -> NumberRange:
+    """A range that is sure to hold the result. Where that is hard to tell, it is every number."""
     text = f"({a.text} {symbol} {b.text})"
     exact = a.low == a.high and b.low == b.high
     undefined = (symbol in "/%" and b.low <= 0 <= b.high) or (

@@ -5,11 +5,12 @@ from itertools import pairwise
 
 from workbench.branches.expression import WORDS, MacroNode, MacroState, Opaque, Token, TruthNode
 from workbench.branches.logic import Condition, Logic, TooHard
-from workbench.branches.source import IDENTIFIER, Definition
+from workbench.branches.source import IDENTIFIER, Definition, depth_change
 
 MAX_CASES = 256
 MAX_TOKENS = 50_000
 _Hidden = frozenset[str]
+"""The macros that a token came from. As in C, they are not expanded again within it."""
 _Item = tuple[Token, _Hidden]
 
 
@@ -30,11 +31,10 @@ def expansions(
     for _ in range(MAX_CASES):
         condition, expander.chosen = waiting.pop()
         try:
-            yield (
-                condition,
-                [token for token, _ in expander.expand([(word, _Hidden()) for word in tokens], True)],
-            )
+            expanded = expander.expand([(token, _Hidden()) for token in tokens], outermost=True)
+            yield condition, [token for token, _ in expanded]
         except _Fork as fork:
+            # Start again, once for each of that macro's meanings.
             name = fork.args[0]
             for case, meaning in look_up(name):
                 if narrowed := logic.both(condition, case):
@@ -52,6 +52,7 @@ class _Expander:
         self._budget = MAX_TOKENS
 
     def expand(self, items: list[_Item], outermost: bool = False) -> list[_Item]:
+        # `waiting` is a stack, here and in the other methods: the next token is its last.
         waiting, done = items[::-1], []
         while waiting:
             self._budget -= 1
@@ -100,13 +101,11 @@ class _Expander:
         return []
 
     def _defined(self, waiting: list[_Item]) -> TruthNode:
-        operand = (
-            _arguments(waiting)[0]
-            if waiting and waiting[-1][0] == "("
-            else [waiting.pop()]
-            if waiting
-            else []
-        )
+        operand: list[_Item] = []
+        if waiting and waiting[-1][0] == "(":
+            operand = _arguments(waiting)[0]
+        elif waiting:
+            operand = [waiting.pop()]
         if len(operand) != 1 or not isinstance(name := operand[0][0], str):
             raise TooHard("`defined` lacks a name")
         condition: Condition = 0
@@ -116,10 +115,12 @@ class _Expander:
         return TruthNode(condition)
 
     def _unknown_call(self, name: str, arguments: list[list[_Item]]) -> MacroNode:
-        words = (
-            " ".join(word if isinstance(word, str) else repr(word) for word, _ in one) for one in arguments
-        )
-        return MacroNode(name, ((self._logic.true, Opaque(f"{name}({', '.join(words)})")),))
+        """Any value at all, but the same one for the same arguments."""
+        texts = []
+        for argument in arguments:
+            words = [token if isinstance(token, str) else repr(token) for token, _ in argument]
+            texts.append(" ".join(words))
+        return MacroNode(name, ((self._logic.true, Opaque(f"{name}({', '.join(texts)})")),))
 
     def _replace(self, definition: Definition, arguments: list[list[_Item]], hidden: _Hidden) -> list[_Item]:
         bound = _bind(definition.parameters, arguments) if definition.parameters is not None else {}
@@ -145,12 +146,13 @@ class _Expander:
 
 
 def _arguments(waiting: list[_Item]) -> list[list[_Item]]:
+    """Takes a call's arguments, and their parentheses, from `waiting`."""
     waiting.pop()
     arguments: list[list[_Item]] = [[]]
     depth = 0
     while waiting:
         item = waiting.pop()
-        depth += (item[0] == "(") - (item[0] == ")")
+        depth += depth_change(item[0])
         if depth < 0:
             return arguments
         if item[0] == "," and not depth:

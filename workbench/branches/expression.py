@@ -74,7 +74,11 @@ def walk(expression: ParsedCondition) -> Iterator[ParsedCondition]:
 
 
 def _accept(waiting: list[Token], token: str) -> bool:
-    return bool(waiting) and waiting[-1] == token and bool(waiting.pop())
+    """Takes the next token, which is the last of `waiting`, if it is this one."""
+    if waiting and waiting[-1] == token:
+        waiting.pop()
+        return True
+    return False
 
 
 def _expect(waiting: list[Token], token: str) -> None:

@@ -83,7 +83,7 @@ class Includes:
         """Whether it is only ever compiled by itself."""
         return suffix(path) in UNITS and not self.includers(path)
 
-    def may_be_spent(self, header: str, path: str) -> bool:
+    def may_be_read_earlier(self, header: str, path: str) -> bool:
         """Whether another file may have read this header before `path` set the macros that steer it."""
         summaries = self._tree.summaries
         steering = summaries[path].defined & summaries[header].tested - summaries[header].defined
@@ -168,21 +168,29 @@ class Includes:
 
     def _resolve(self, folder: str, spelled: str) -> IncludeTarget:
         quoted, name = spelled[0] == '"', spelled[1:]
-        providers = providers_of(name)
-        for base in (*[folder] * quoted, *self._search_path):
+        known_folders = [folder, *self._search_path] if quoted else self._search_path
+        for base in known_folders:
             if path := self._files.get(posixpath.normpath(posixpath.join(base, name))):
                 return IncludeTarget((path,))
-        tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
-        named = self._by_name.get(tail.rpartition("/")[2], ())
-        bases = {f"/{file}"[: -len(tail)]: self._files[file] for file in named if f"/{file}".endswith(tail)}
+        # The search path is not known, so it may be any file whose path ends in this name.
+        bases = self._folders_holding(name)
         # A folder above the includer, or its `include`, is likely to be on the search path.
         near = [base for base in bases if f"/{folder}/".startswith(base.removesuffix("/include") + "/")]
         if near and len(bases) > 1 and self._are_copies(tuple(bases.values())):
             bases = {near[0]: bases[near[0]]}
+        files, providers = tuple(bases.values()), providers_of(name)
         # A name in brackets may be a system header that shares its name with one of the project's.
-        certain = not providers and (quoted or bool(near) or not _MAY_BE_THE_SYSTEMS.match(spelled))
-        certain &= not _IGNORES_OUR_MACROS.match(spelled)
-        files = tuple(bases.values())
+        may_be_the_systems = not quoted and not near and _MAY_BE_THE_SYSTEMS.match(spelled)
+        certain = not (providers or may_be_the_systems or _IGNORES_OUR_MACROS.match(spelled))
         # A vendor's name may well mean the project's own header: in quotes, or right in its `include`.
-        shadowed = files if quoted else any(base.endswith("/include") for base in near)
+        shadowed = bool(files) if quoted else any(base.endswith("/include") for base in near)
         return IncludeTarget(files, certain or not files, frozenset() if shadowed else providers)
+
+    def _folders_holding(self, name: str) -> dict[str, str]:
+        """Each folder in which an include of this name would find a file, with that file."""
+        tail = "/" + re.sub(r"^(\.\./)+", "", posixpath.normpath(name))
+        found = {}
+        for path in self._by_name.get(tail.rpartition("/")[2], ()):
+            if f"/{path}".endswith(tail):
+                found[f"/{path}".removesuffix(tail)] = self._files[path]
+        return found

@@ -6,7 +6,7 @@ No supported configuration takes such a branch, but that is its purpose: it keep
 
 import re
 
-from workbench.branches.scripts.outline import Conditional, OutlineItem, Statement, statements_in
+from workbench.branches.scripts.outline import Conditional, OutlineItem, Statement, heads_of, statements_in
 
 ADVICE = "it enforces the minimum version; raise it to the new minimum"
 
@@ -59,20 +59,14 @@ def c_arm_refuses(body: str) -> bool:
 
 def script_arm_refuses(body: list[OutlineItem]) -> bool:
     """A function that the arm defines counts only if it is a stub, which does nothing but refuse."""
-    for item in body:
-        for statement in item.heads if isinstance(item, Conditional) else [item]:
-            does_work = _DEFINES_CODE.match(statement.code) and len(statements_in(statement.body)) > 2
-            if does_work or _SKIPS_A_TEST.match(statement.code):
-                continue
-            code = _STRING.sub('""', statement.code)
-            if (
-                _PYTHON_STOPS.match(code)
-                or _CMAKE_STOPS.match(statement.code)
-                or _says_too_old(statement.code)
-            ):
-                return True
-            if script_arm_refuses(statement.body):
-                return True
+    for statement in heads_of(body):
+        code = statement.code
+        does_work = _DEFINES_CODE.match(code) and len(statements_in(statement.body)) > 2
+        if does_work or _SKIPS_A_TEST.match(code):
+            continue
+        stops = _PYTHON_STOPS.match(_STRING.sub('""', code)) or _CMAKE_STOPS.match(code)
+        if stops or _says_too_old(code) or script_arm_refuses(statement.body):
+            return True
     return False
 
 
@@ -98,7 +92,7 @@ def returns_before_a_refusal(conditional: Conditional, siblings: list[OutlineIte
 def _checked_words(items: list[OutlineItem]) -> set[str]:
     words: set[str] = set()
     for item in items:
-        statements = item.heads if isinstance(item, Conditional) else [item]
+        statements = heads_of([item])
         if isinstance(item, Conditional) and any(script_arm_refuses(head.body) for head in statements):
             words.update(*(re.findall(r"\w+", head.condition) for head in statements))
         for statement in statements:

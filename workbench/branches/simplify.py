@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from workbench.branches.source import without_comments
+from workbench.branches.source import depth_change, without_comments
 
 MAX_OPERANDS = 24
 _PUNCTUATION = re.compile(r"[()?]|&&|\|\|")
@@ -28,10 +28,12 @@ def _operands(text: str, whole: _Range) -> Iterator[tuple[_Range, _Range, _Range
     whole = _trimmed(text, whole)
     parts = _split(text, whole, "||") or _split(text, whole, "&&")
     for index, part in enumerate(parts):
-        yield part, (parts[index - 1][1], part[1]) if index else (part[0], parts[1][0]), whole
+        # The first operand takes the operator after it along, and any other the one before it.
+        cut = (parts[index - 1][1], part[1]) if index else (part[0], parts[1][0])
+        yield part, cut, whole
     for part in parts:
         yield from _operands(text, part)
-    start = whole[0] + (text[whole[0] : whole[1]].startswith("!"))
+    start = whole[0] + 1 if text.startswith("!", *whole) else whole[0]
     if not parts and _is_parenthesized(text[start : whole[1]].strip()):
         yield from _operands(text, (text.index("(", start) + 1, whole[1] - 1))
 
@@ -44,7 +46,7 @@ def _trimmed(text: str, part: _Range) -> _Range:
 def _split(text: str, whole: _Range, operator: str) -> list[_Range]:
     parts, start, depth = [], whole[0], 0
     for mark in _PUNCTUATION.finditer(text, *whole):
-        depth += (mark[0] == "(") - (mark[0] == ")")
+        depth += depth_change(mark[0])
         if not depth and mark[0] == "?":
             return []
         if not depth and mark[0] == operator:
@@ -56,7 +58,7 @@ def _split(text: str, whole: _Range, operator: str) -> list[_Range]:
 def _is_parenthesized(text: str) -> bool:
     depth = 0
     for index, character in enumerate(text):
-        depth += (character == "(") - (character == ")")
+        depth += depth_change(character)
         if not depth:
             return 0 < index == len(text) - 1
     return False

@@ -143,6 +143,13 @@ def _tests_absence(test: Directive, macro: str) -> bool:
     return re.sub(r"[\s()]", "", test.condition) == f"!defined{macro}"
 
 
+def depth_change(token: object) -> int:
+    """What a token adds to the depth of parentheses."""
+    if token == "(":
+        return 1
+    return -1 if token == ")" else 0
+
+
 def tokenize(text: str) -> list[str]:
     return [match[0] for match in _TOKEN.finditer(text)]
 

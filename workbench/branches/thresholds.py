@@ -71,5 +71,8 @@ def suspect(macro: str, threshold: int) -> str | None:
 
 
 def _intended(digits: str, years: bool) -> tuple[int, int]:
-    width = 4 if years else 2 if digits[0] == "1" else 1
+    """A guess at the major and minor number. A major number that begins with 1 has two digits."""
+    width = 2 if digits[0] == "1" else 1
+    if years:
+        width = 4
     return int(digits[:width]), int(digits[width:].lstrip("0")[:1] or 0)

@@ -321,7 +321,9 @@ class TranslationUnit:
         for path in target.files:
             chosen = when
             # A header that includes this file may be half read, in which case its guard keeps it out.
-            kept_out = path in self._includers or self._project.includes.may_be_spent(path, self._root.path)
+            kept_out = path in self._includers or self._project.includes.may_be_read_earlier(
+                path, self._root.path
+            )
             if path != target.files[-1] or not target.certain or kept_out:
                 chosen = logic.both(when, logic.unknown(f"{frame.path} gets {path}"))
                 when = logic.without(when, chosen)

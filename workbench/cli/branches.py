@@ -15,12 +15,23 @@ if TYPE_CHECKING:
     from workbench.matrix.config import Config
 
 app = typer.Typer(
-    name="branches", no_args_is_help=True, help="Find legacy version guards, remove them, and prove it safe."
+    name="branches",
+    no_args_is_help=True,
+    help="Remove the code that only unsupported releases need.\n\n"
+    "Say which releases you support in workbench.toml. Then `scan` to see the version guards, `prune --write`"
+    " to delete the dead branches, and `verify --base HEAD` to prove that safe.",
 )
-ScopeArgument = Annotated[Path, typer.Argument(help="A folder or one file of the project.")]
+ScopeArgument = Annotated[
+    Path, typer.Argument(help="The folder or file to work on. The rest of the project is still read.")
+]
 SupportOption = Annotated[
     list[str] | None,
-    typer.Option("--support", metavar="RANGE", help="Like 'cuda>=12.0' or 'cpu=none'. Repeatable."),
+    typer.Option(
+        "--support",
+        metavar="RANGE",
+        help="What you support on one platform, in place of the config's line: 'cuda>=12.0' or 'rocm=none'."
+        " Repeatable.",
+    ),
 ]
 
 
@@ -39,7 +50,14 @@ def scan(
     support: SupportOption = None,
     output: shared.SummaryFormatOption = "table",
 ) -> None:
-    """List every version guard with its verdict, and what raising each floor would free."""
+    """List the version guards, and say which are dead.
+
+    Each guard, such as `#if CUDA_VERSION < 12000`, gets a verdict and a reason.
+    The last lines say how much code you could delete by dropping more releases.
+    No file is changed.
+
+    Example: workbench branches scan --support 'cuda>=12.0'
+    """
     from workbench.branches import summaries
     from workbench.branches.scan import scan as scan_project
 
@@ -63,14 +81,23 @@ def prune(
     path: ScopeArgument = Path(),
     config: shared.ConfigOption = None,
     support: SupportOption = None,
-    write: Annotated[bool, typer.Option("--write", help="Change the files, all or none.")] = False,
-    check: Annotated[bool, typer.Option("--check", help="Exit 1 if there is anything to remove.")] = False,
+    write: Annotated[bool, typer.Option("--write", help="Apply the patch, to all files or none.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="For CI: exit 1 if there is anything to remove.")
+    ] = False,
     simplify: Annotated[
-        bool, typer.Option("--simplify", help="Also shorten conditions that lose no arm.")
+        bool, typer.Option("--simplify", help="Also drop the parts of live conditions that no longer matter.")
     ] = False,
     output: Annotated[Literal["diff", "json"], typer.Option("--format", help="What to print.")] = "diff",
 ) -> None:
-    """Print the patch that removes the branches which no supported configuration takes."""
+    """Delete the branches that no supported release takes.
+
+    It prints a patch, unless you pass --write. What you must finish yourself,
+    such as an `#error` for the old minimum version, is listed on standard
+    error.
+
+    Example: workbench branches prune --write
+    """
     from workbench.branches.prune import prune as prune_project
     from workbench.reports.data import to_json
     from workbench.reports.document import printable
@@ -93,28 +120,46 @@ def prune(
         for chore in patch.chores:
             print(printable(f"{chore.file}:{chore.line}: left for you: {chore.what}"), file=sys.stderr)
     amount = f"{counted(removed, 'line')} in {counted(len(patch.changes), 'file')}"
-    print(
-        f"{'Removed' if write else 'To remove:'} {amount if patch.changes else 'nothing'}.", file=sys.stderr
-    )
+    verb = "Removed" if write else "To remove:"
+    print(f"{verb} {amount if patch.changes else 'nothing'}.", file=sys.stderr)
     raise typer.Exit(Exit.BAD if check and patch.changes else Exit.OK)
 
 
 @app.command()
 @shared.with_groups
 def verify(
-    base: Annotated[str, typer.Option("--base", metavar="REF", help="The revision before the change.")],
+    base: Annotated[
+        str,
+        typer.Option(
+            "--base",
+            metavar="REF",
+            help="The commit or branch before the change; HEAD if it is not committed yet.",
+        ),
+    ],
     run_options: Annotated[
         shared.RunOptions, "cases", "runtime", "device", "gpus", "jobs", "offline", "cache_dir"
     ],
     path: ScopeArgument = Path(),
     config: shared.ConfigOption = None,
     support: SupportOption = None,
-    proof_only: Annotated[bool, typer.Option("--proof-only", help="Build and run no cell.")] = False,
-    cell: Annotated[list[str] | None, typer.Option("--cell", help="Only these cells. Repeatable.")] = None,
+    proof_only: Annotated[
+        bool, typer.Option("--proof-only", help="Only compare; build and run nothing.")
+    ] = False,
+    cell: Annotated[
+        list[str] | None, typer.Option("--cell", help="Build and run only these cells. Repeatable.")
+    ] = None,
     out: shared.OutOption = None,
     output: shared.SummaryFormatOption = "table",
 ) -> None:
-    """Prove that a change leaves every supported configuration as it was; then build and run the cells."""
+    """Prove that a change leaves every supported build as it was.
+
+    It compares the working tree with the base, then builds and runs the cells
+    of your matrix. It exits 0 if every hunk is equivalent and the cells pass, 1
+    if a supported build changes or a cell fails, and 3 if something cannot be
+    judged or no code has changed.
+
+    Example: workbench branches verify --base main
+    """
     from workbench.branches import summaries
     from workbench.branches.tree import repository_top
     from workbench.branches.verify import verify as verify_project
@@ -125,7 +170,10 @@ def verify(
     project, loaded = _open(path, config, support)
     cells = expand(loaded)
     check_supported(cells, project.universe.support)
-    cells = [] if proof_only else select(cells, cell) if cell else cells
+    if proof_only:
+        cells = []
+    elif cell:
+        cells = select(cells, cell)
     cells = on_device(cells, run_options.device)
     result, run = verify_project(project, loaded, base, cells), None
     if cells and result.is_worth_building:

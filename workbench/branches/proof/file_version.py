@@ -48,7 +48,7 @@ class FileVersion:
         return choices
 
     def _may_be_kept_out(self, header: str) -> bool:
-        return header in self._includers or self.project.includes.may_be_spent(header, self.path)
+        return header in self._includers or self.project.includes.may_be_read_earlier(header, self.path)
 
     def require_history(self, name: str) -> None:
         """A macro may be changed by a file that no include here names."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from workbench.branches.proof.condition_tokens import split_calls, stand_in, value_uses
 from workbench.branches.proof.inputs import Dependencies
-from workbench.branches.source import Directive
+from workbench.branches.source import Directive, depth_change
 
 _CONNECTIVES = ("&&", "||", "and", "or", "?", ":")
 
@@ -133,11 +133,8 @@ def _operands(tokens: list[str], start: int, stop: int) -> Iterator[tuple[int, i
 def _top_level_connectives(tokens: list[str], start: int, stop: int) -> list[int]:
     found, depth = [], 0
     for index in range(start, stop):
-        if tokens[index] == "(":
-            depth += 1
-        elif tokens[index] == ")":
-            depth -= 1
-        elif depth == 0 and tokens[index] in _CONNECTIVES:
+        depth += depth_change(tokens[index])
+        if depth == 0 and tokens[index] in _CONNECTIVES:
             found.append(index)
     return found
 
@@ -145,10 +142,7 @@ def _top_level_connectives(tokens: list[str], start: int, stop: int) -> list[int
 def _is_parenthesized(tokens: list[str]) -> bool:
     depth = 0
     for index, token in enumerate(tokens):
-        if token == "(":
-            depth += 1
-        elif token == ")":
-            depth -= 1
+        depth += depth_change(token)
         if depth == 0:
             return 0 < index == len(tokens) - 1
     return False

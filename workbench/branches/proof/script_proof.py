@@ -20,6 +20,7 @@ from workbench.branches.scripts.outline import (
     OutlineItem,
     Statement,
     cmake_words,
+    heads_of,
     misindented,
     outline_cmake,
     outline_python,
@@ -132,16 +133,15 @@ def _syntax_errors(
 def _scope_effects(body: list[OutlineItem]) -> set[str]:
     """`yield` and `global` change a whole function, even from a branch that is never taken."""
     effects = set()
-    for item in body:
-        for statement in item.heads if isinstance(item, Conditional) else [item]:
-            if _FUNCTION.match(statement.code):
-                continue
-            words = python_words(statement.code)
-            if "global" in words or "nonlocal" in words:
-                effects.add(statement.code)
-            if "yield" in words:
-                effects.add("yield")
-            effects |= _scope_effects(statement.body)
+    for statement in heads_of(body):
+        if _FUNCTION.match(statement.code):
+            continue
+        words = python_words(statement.code)
+        if "global" in words or "nonlocal" in words:
+            effects.add(statement.code)
+        if "yield" in words:
+            effects.add("yield")
+        effects |= _scope_effects(statement.body)
     return effects
 
 
@@ -200,4 +200,4 @@ def _is_idle_skip(statement: Statement, decide: Decider) -> bool:
 @cache
 def _skip_condition(code: str) -> tuple[str, bool] | None:
     skip = python.skip_condition(code)
-    return (ast.unparse(skip[0]), skip[1]) if skip else None
+    return (ast.unparse(skip.condition), skip.runs_if) if skip else None

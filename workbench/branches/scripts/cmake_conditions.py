@@ -116,15 +116,18 @@ class CMakeCondition:
 
     def _tokens(self, condition: str) -> list[Token]:
         tokens: list[Token] = []
-        for is_connective, group in groupby(_WORD.findall(condition), _CONNECTIVES.__contains__):
-            words = list(group)
-            tokens += (
-                map(_CONNECTIVES.__getitem__, words) if is_connective else [self._operand(" ".join(words))]
-            )
-        # CMake gives AND and OR the same precedence, unlike C.
+        for is_connective, words in groupby(_WORD.findall(condition), lambda word: word in _CONNECTIVES):
+            if is_connective:
+                tokens += [_CONNECTIVES[word] for word in words]
+            else:
+                tokens.append(self._operand(" ".join(words)))
+        # CMake gives AND and OR the same precedence, unlike C, whose parser these tokens go to.
         levels: list[set[Token]] = [set()]
         for token in tokens:
-            levels = [*levels, set()] if token == "(" else levels[:-1] or levels if token == ")" else levels
+            if token == "(":
+                levels.append(set())
+            elif token == ")" and len(levels) > 1:
+                levels.pop()
             levels[-1].add(token)
             if {"&&", "||"} <= levels[-1]:
                 raise TooHard("it mixes AND and OR without parentheses")
@@ -152,26 +155,26 @@ class CMakeCondition:
         return TruthNode(self._logic.unknown(f"{text} at {self._place}"))
 
     def _comparison(
-        self, toolkit: VersionVariable, relation: str, version: str, text: str
+        self, variable: VersionVariable, relation: str, version: str, text: str
     ) -> ParsedCondition:
         major, minor, patch = triple(version)
-        if major > 99 or minor > 20 or (minor and not toolkit.scale[1]):
+        if major > 99 or minor > 20 or (minor and not variable.scale[1]):
             raise TooHard(f"{version} is not a release's number")
-        own = self._project.universe.platforms[toolkit.platform]
+        own = self._project.universe.platforms[variable.platform]
         state = (
-            (own, VendorValue(toolkit.macro)),
+            (own, VendorValue(variable.macro)),
             (self._logic.negate(own), Opaque(f"{text} at {self._place}")),
         )
         operands = (
-            MacroNode(toolkit.macro, state),
-            NumberNode(major * toolkit.scale[0] + minor * toolkit.scale[1]),
+            MacroNode(variable.macro, state),
+            NumberNode(major * variable.scale[0] + minor * variable.scale[1]),
         )
         strictly: ParsedCondition = OperatorNode("<" if "LESS" in relation else ">", operands)
         if relation == "EQUAL":
             strictly = NumberNode(0)
         # When major and minor are equal, the variable's build number decides, and it is not known.
         tie = self._logic.unknown(f"{text} at {self._place}")
-        if not toolkit.scale[1] or (not patch and relation in ("LESS", "GREATER_EQUAL")):
+        if not variable.scale[1] or (not patch and relation in ("LESS", "GREATER_EQUAL")):
             tie = self._logic.true if "EQUAL" in relation else 0
         return OperatorNode(
             "||", (strictly, OperatorNode("&&", (OperatorNode("==", operands), TruthNode(tie))))

@@ -21,6 +21,7 @@ _CMAKE = re.compile(
 )
 _PYTHON_WORD = re.compile(rf"\w*{_PYTHON_STRING}|\w+|\S", re.DOTALL)
 _CMAKE_WORD = re.compile(r'(?:"(?:[^"\\]|\\.)*"|\[(=*)\[.*?\]\1\]|\\.|[^\s()])+|[()]', re.DOTALL)
+_DEPTH_CHANGES = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _PYTHON_HEAD = re.compile(r"(if|elif|else|IF|ELIF|ELSE)\b(.*):", re.DOTALL)
 _CMAKE_HEAD = re.compile(r"(if|elseif|else|endif)\s*\((.*)\)", re.DOTALL | re.IGNORECASE)
 
@@ -56,11 +57,19 @@ class Conditional:
 OutlineItem: TypeAlias = Statement | Conditional
 
 
-def statements_in(items: list[OutlineItem]) -> list[Statement]:
-    found: list[Statement] = []
+def heads_of(items: list[OutlineItem]) -> list[Statement]:
+    """The statements of one block, with the head of each arm but not its body."""
+    heads: list[Statement] = []
     for item in items:
-        for statement in item.heads if isinstance(item, Conditional) else [item]:
-            found += (statement, *statements_in(statement.body))
+        heads += item.heads if isinstance(item, Conditional) else [item]
+    return heads
+
+
+def statements_in(items: list[OutlineItem]) -> list[Statement]:
+    """At any depth, in order."""
+    found: list[Statement] = []
+    for statement in heads_of(items):
+        found += (statement, *statements_in(statement.body))
     return found
 
 
@@ -74,9 +83,7 @@ def cmake_words(code: str) -> list[str]:
 
 def misindented(items: list[OutlineItem]) -> Statement | None:
     """The first statement whose block Python or Cython would refuse."""
-    block = [
-        statement for item in items for statement in (item.heads if isinstance(item, Conditional) else [item])
-    ]
+    block = heads_of(items)
     for statement in block:
         if statement.indent != block[0].indent or statement.code.endswith(":") != bool(statement.body):
             return statement
@@ -140,6 +147,7 @@ def _check_depth(depth: int, statement: Statement) -> None:
 
 
 def _statements(text: str, landmarks: re.Pattern[str]) -> list[Statement]:
+    """A statement ends with the first line end that is outside all brackets and strings."""
     text = text.removeprefix(BOM)
     statements = []
     pieces: list[str] = []
@@ -149,7 +157,7 @@ def _statements(text: str, landmarks: re.Pattern[str]) -> list[Statement]:
         pieces += (text[position : mark.start()], " " if mark["gap"] or mark["end"] else mark[0])
         position = mark.end()
         long_string |= bool(mark["string"] and count_lines(text, *mark.span()))
-        depth += (mark[0] in ("(", "[", "{")) - (mark[0] in (")", "]", "}"))
+        depth += _DEPTH_CHANGES.get(mark[0], 0)
         if mark["end"] is None or depth > 0:
             continue
         last_line, code = line + count_lines(text, start, mark.start()), "".join(pieces)

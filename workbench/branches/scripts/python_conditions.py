@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.expression import (
@@ -67,10 +68,15 @@ def parse_condition(code: str) -> ast.expr | None:
     return None
 
 
-def skip_condition(code: str) -> tuple[ast.expr, bool] | None:
-    """For a decorator that skips a test: its condition, and the value at which it does nothing."""
+class SkipDecorator(NamedTuple):
+    condition: ast.expr
+    runs_if: bool
+    """The value of the condition at which the test is run."""
+
+
+def skip_condition(code: str) -> SkipDecorator | None:
     if (skip := SKIP.match(code)) and isinstance(call := parse_condition(code[1:]), ast.Call) and call.args:
-        return call.args[0], skip[1] == "skipUnless"
+        return SkipDecorator(call.args[0], runs_if=skip[1] == "skipUnless")
     return None
 
 
@@ -154,25 +160,31 @@ class PythonCondition:
         return TruthNode(self._logic.unknown(f"{spelling} at {self._place}:{node.col_offset}"))
 
     def _compare(self, left: str, relation: str | None, right: str) -> ParsedCondition | None:
+        """None unless one side is a version and the other a constant, in a form that is understood."""
         if relation is None:
             return None
-        for version, literal, order in ((left, right, 1), (right, left, -1)):
+        for version, literal, is_mirrored in ((left, right, False), (right, left, True)):
             if re.fullmatch(rf"{_CUDA}|{_HIP}", version) and literal[0] == "'" and relation[0] in "<>":
                 self._suspicion = 'it compares versions as text, in which "9.2" comes after "11.0"'
-            if literal.isdecimal() and (variable := self._integer(version)):
-                return OperatorNode(relation, (variable, NumberNode(int(literal)))[::order])
-            if threshold := self._cuda_threshold(version, literal):
-                is_zero_elsewhere = bool(_TORCH_CUDA_PAIR.fullmatch(version))
-                variable = self._variable({"cuda": "CUDA_VERSION"}, is_zero_elsewhere)
-                return OperatorNode(relation, (variable, NumberNode(threshold))[::order])
-            pair = re.fullmatch(r"\((\d+), (\d+)\)", literal)
-            # ROCm's tuple has a third number, so it never equals a pair.
-            is_clear = relation in (("<", ">=") if order == 1 else (">", "<="))
-            if pair and is_clear and _TORCH_ROCM_TUPLE.fullmatch(version):
-                variable = self._variable({"rocm": "TORCH_HIP_VERSION"}, True)
-                return OperatorNode(
-                    relation, (variable, NumberNode(int(pair[1]) * 100 + int(pair[2])))[::order]
-                )
+            # ROCm's tuple has a third number, so it never equals a pair: only these two relations are clear.
+            is_clear_for_rocm = relation in ((">", "<=") if is_mirrored else ("<", ">="))
+            if operands := self._operands(version, literal, is_clear_for_rocm):
+                return OperatorNode(relation, operands[::-1] if is_mirrored else operands)
+        return None
+
+    def _operands(
+        self, version: str, literal: str, is_clear_for_rocm: bool
+    ) -> tuple[MacroNode, NumberNode] | None:
+        """The macro that a version stands for, and the constant in that macro's encoding."""
+        if literal.isdecimal() and (variable := self._integer(version)):
+            return variable, NumberNode(int(literal))
+        if threshold := self._cuda_threshold(version, literal):
+            is_zero_elsewhere = bool(_TORCH_CUDA_PAIR.fullmatch(version))
+            return self._variable({"cuda": "CUDA_VERSION"}, is_zero_elsewhere), NumberNode(threshold)
+        pair = re.fullmatch(r"\((\d+), (\d+)\)", literal)
+        if pair and is_clear_for_rocm and _TORCH_ROCM_TUPLE.fullmatch(version):
+            variable = self._variable({"rocm": "TORCH_HIP_VERSION"}, zero_elsewhere=True)
+            return variable, NumberNode(int(pair[1]) * 100 + int(pair[2]))
         return None
 
     def _cuda_threshold(self, version: str, literal: str) -> int | None:

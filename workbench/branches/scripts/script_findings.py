@@ -37,6 +37,7 @@ class _Found:
     obstacle: str | None
     """Why it may not be patched."""
     proviso: str = ""
+    """What to add to a verdict that holds only under some assumption."""
 
 
 class _ScriptFindings:
@@ -49,7 +50,9 @@ class _ScriptFindings:
         self._judge = GuardJudge(evaluator.logic, project, path)
         self._found: list[_Found] = []
         self._lines = split_lines(text.removeprefix(BOM))
-        self._starts = [0, *accumulate(map(len, self._lines), initial=len(BOM) * text.startswith(BOM))]
+        first_start = len(BOM) if text.startswith(BOM) else 0
+        self._starts = [0, *accumulate(map(len, self._lines), initial=first_start)]
+        """Where each line begins, by its number. The first entry is there because lines count from 1."""
 
     def conditionals(self) -> Iterator[list[Arm]]:
         return (found.arms for found in self._found)
@@ -114,14 +117,13 @@ class _ScriptFindings:
         lost = statements_in([item for head, arm in pairs if arm.legacy for item in head.body])
         if any(re.search(r"\b(yield|global|nonlocal)\b", statement.code) for statement in lost):
             return "removing it may change what kind of function this is, or what its names mean"
-        if len(kept) == 1 and any(
-            statement.spans_lines_in_a_string for statement in statements_in([found.item])
-        ):
+        # The only arm that is left is moved to the left, which would change such a string.
+        statements = statements_in([found.item])
+        if len(kept) == 1 and any(statement.spans_lines_in_a_string for statement in statements):
             return "it holds a string of several lines"
-        rest = [
-            sibling for sibling in found.siblings if not any(other.item is sibling for other in self._found)
-        ]
-        if not kept[0].body and not rest and found.item.heads[0].indent and not found.item.closing:
+        guards = {other.item for other in self._found}
+        is_in_a_python_block = found.item.heads[0].indent and not found.item.closing
+        if not kept[0].body and is_in_a_python_block and guards.issuperset(found.siblings):
             return "the block around it would be empty"
         return None
 
@@ -139,29 +141,31 @@ class _ScriptFindings:
         first, closing = conditional.heads[0], conditional.closing
         lines: list[str] = []
         for head, arm in zip(conditional.heads, arms, strict=False):
-            body = self._lines[arm.body.start - 1 : arm.body.stop - 1]
             if arm.legacy:
                 continue
             if head is not first:
                 lines += self._lines[self._with_its_comment(head) - 1 : head.line - 1]
+            body = self._lines[arm.body.start - 1 : arm.body.stop - 1]
             if len(kept) == 1:
                 inner = next((statement.indent for statement in statements_in(head.body)), first.indent)
-                lines += [
-                    first.indent + line[len(inner) :] if line.startswith(inner) else line for line in body
-                ]
+                lines += [_reindented(line, inner, first.indent) for line in body]
                 continue
-            text = "".join(self._lines[head.line - 1 : head.last_line])
+            text = self._text_of(head)
             if arm is kept[0]:
+                # `elif` and `elseif` become `if`.
                 text = re.sub(r"^(\s*)(?i:el(se)?(?=if))", r"\1", text)
             elif arm is kept[-1] and (arm.condition or closing):
                 keyword = "ELSE" if head.code[0].isupper() else "else"
-                text = head.indent + keyword + ("()" if closing else ":") + text[len(text.rstrip("\r\n")) :]
+                line_end = text[len(text.rstrip("\r\n")) :]
+                text = head.indent + keyword + ("()" if closing else ":") + line_end
             lines += (text, *body)
         if closing and len(kept) > 1:
-            lines.append(
-                re.sub(r"(?s)\(.*\)", "()", "".join(self._lines[closing.line - 1 : closing.last_line]))
-            )
+            # An `endif` may repeat a condition that is gone now.
+            lines.append(re.sub(r"(?s)\(.*\)", "()", self._text_of(closing)))
         return Edit(self._starts[first.line], self._starts[self._line_after(conditional)], "".join(lines))
+
+    def _text_of(self, statement: Statement) -> str:
+        return "".join(self._lines[statement.line - 1 : statement.last_line])
 
 
 class PythonFindings(_ScriptFindings):
@@ -176,16 +180,19 @@ class PythonFindings(_ScriptFindings):
 
     def prune(self, simplify: bool) -> Pruning:
         pruning = super().prune(simplify)
-        after = IDENTIFIER.findall(apply_edits(self.text, pruning.edits))
-        before = IDENTIFIER.findall(self.text)
-        for statement in self._statements if pruning.edits else ():
-            imported = re.fullmatch(r"(?:from \S+ )?c?import (.*)", statement.code)
-            for name in re.findall(r"(\w+)\s*(?:,|\)|$)", imported[1]) if imported else ():
-                if after.count(name) == 1 < before.count(name):
-                    pruning.chores.append(
-                        Chore(self.path, statement.line, f"{name} is imported and no longer used")
-                    )
+        if pruning.edits:
+            pruning.chores += self._unused_imports(apply_edits(self.text, pruning.edits))
         return pruning
+
+    def _unused_imports(self, pruned: str) -> Iterator[Chore]:
+        before, after = IDENTIFIER.findall(self.text), IDENTIFIER.findall(pruned)
+        for statement in self._statements:
+            imported = re.fullmatch(r"(?:from \S+ )?c?import (.*)", statement.code)
+            if not imported:
+                continue
+            for name in re.findall(r"(\w+)\s*(?:,|\)|$)", imported[1]):
+                if after.count(name) == 1 and before.count(name) > 1:
+                    yield Chore(self.path, statement.line, f"{name} is imported and no longer used")
 
     def _find_aliases(self) -> dict[str, str]:
         """Variables that hold a version, and that nothing else in the file can bind."""
@@ -199,12 +206,9 @@ class PythonFindings(_ScriptFindings):
                 rf"\b(def|for|as|import|lambda)\b.*\b{name}\b|^[^=<>!]*\b{name}\b[^=<>!]*=(?!=)|\b{name}\s*(:|>>|<<)="
                 rf"|[:;=]\s*{name}\s*[-+*/%]*=(?!=)"
             )
-            others = [
-                other for other in self._statements if name in other.code and other.code != statement.code
-            ]
-            if not any(binds.search(other.code) for other in others) and (
-                value := python.parse_condition(found[2])
-            ):
+            mentions = [other.code for other in self._statements if name in other.code]
+            is_rebound = any(binds.search(code) for code in mentions if code != statement.code)
+            if not is_rebound and (value := python.parse_condition(found[2])):
                 aliases[name] = ast.unparse(value)
         return aliases
 
@@ -213,9 +217,8 @@ class PythonFindings(_ScriptFindings):
         code = re.sub(r"'[^']*'|\"[^\"]*\"", "''", code)
         rest = re.sub(r"torch\.version\.(cuda|hip)\b(?![.)]| *[<>=!]| in\b)", "", code)
         uses_alias = not self._aliases.keys().isdisjoint(IDENTIFIER.findall(code))
-        return bool(python.MENTIONS_A_VERSION.search(rest) or uses_alias) and bool(
-            re.search(r"[<>]|[=!]=| in\b", code)
-        )
+        compares = re.search(r"[<>]|[=!]=| in\b", code)
+        return bool(compares and (uses_alias or python.MENTIONS_A_VERSION.search(rest)))
 
     def _condition(self, line: int) -> python.PythonCondition:
         place = f"{self.path}:{line}"
@@ -240,10 +243,13 @@ class PythonFindings(_ScriptFindings):
             for head in item.heads:
                 self._visit(head.body, reached)
             return
-        for arm in (candidate for candidate in arms if candidate.condition):
+        for arm in arms:
+            if not arm.condition:
+                continue
             condition = self._condition(arm.line)
             arm.test = condition.test(python.parse_condition(arm.condition))
-            arm.is_guard, plain = self._is_guard(arm.condition), plain and condition.is_plain
+            arm.is_guard = self._is_guard(arm.condition)
+            plain &= condition.is_plain
         self._judge.weigh(arms, reached)
         if any(arm.is_guard for arm in arms):
             obstacle = None if plain else "its condition also calls a function or reads a variable"
@@ -254,22 +260,27 @@ class PythonFindings(_ScriptFindings):
     def _visit_statement(self, statement: Statement, siblings: list[OutlineItem], reached: Condition) -> None:
         """A decorator that skips a test, or any other comparison of a version."""
         skip = python.skip_condition(statement.code)
-        code = re.sub(r"^@|^el(?=if\b)", "", statement.code) + " pass" * statement.code.endswith(":")
-        nodes = ast.walk(python.parse_python(code) or ast.Pass())
-        tests = (part for part in nodes if isinstance(part, ast.BoolOp | ast.Compare))
-        node = skip[0] if skip else next((test for test in tests if self._is_guard(ast.unparse(test))), None)
+        node = skip.condition if skip else self._first_guard_in(statement)
         if node is None or not self._is_guard(ast.unparse(node)):
             return
         condition = self._condition(statement.line)
-        arms = [
-            Arm(statement.line, range(0), ast.unparse(node), condition.test(node), True),
-            Arm(0, range(0)),
-        ]
-        self._judge.weigh(arms, reached)
+        if_true = Arm(statement.line, range(0), ast.unparse(node), condition.test(node), is_guard=True)
+        if_false = Arm(0, range(0))
+        self._judge.weigh([if_true, if_false], reached)
         obstacle = None if skip and condition.is_plain else "it is part of a larger statement"
-        if skip and arms[not skip[1]].legacy:
+        if skip and (if_true if skip.runs_if else if_false).legacy:
             obstacle = "it is the one that runs the test: no supported configuration does"
-        self._found.append(_Found(statement, arms, siblings, obstacle))
+        self._found.append(_Found(statement, [if_true, if_false], siblings, obstacle))
+
+    def _first_guard_in(self, statement: Statement) -> ast.expr | None:
+        # Make it a statement that Python can parse by itself.
+        code = re.sub(r"^@|^el(?=if\b)", "", statement.code)
+        if code.endswith(":"):
+            code += " pass"
+        for node in ast.walk(python.parse_python(code) or ast.Pass()):
+            if isinstance(node, ast.BoolOp | ast.Compare) and self._is_guard(ast.unparse(node)):
+                return node
+        return None
 
 
 class CMakeFindings(_ScriptFindings):
@@ -292,14 +303,18 @@ class CMakeFindings(_ScriptFindings):
     def _visit_conditional(
         self, item: Conditional, siblings: list[OutlineItem], earlier: list[Statement]
     ) -> None:
-        arms, variables, plain = self._arms(item), set[str](), True
-        for arm in (candidate for candidate in arms if candidate.condition):
+        arms, plain = self._arms(item), True
+        variables: set[str] = set()
+        for arm in arms:
+            if not arm.condition:
+                continue
             condition = cmake.CMakeCondition(
                 self._project, self._evaluator, f"{self.path}:{arm.line}", self._own
             )
             arm.test = condition.test(arm.condition)
             arm.is_guard = bool(cmake.COMPARES_A_VERSION.search(arm.condition))
-            variables, plain = variables | condition.variables, plain and condition.is_plain
+            variables |= condition.variables
+            plain &= condition.is_plain
         unset = ", ".join(sorted(name for name in variables if not cmake.is_set(name, earlier)))
         platforms = {cmake.VARIABLES[name].platform for name in variables}
         universe = self._project.universe
@@ -307,6 +322,12 @@ class CMakeFindings(_ScriptFindings):
         reached = universe.platforms[platforms.pop()] if len(platforms) == 1 and not unset else universe.all
         self._judge.weigh(arms, reached)
         obstacle = None if plain else "its conditions test more than versions"
+        proviso = ""
         if unset:
             obstacle = f"only if {unset} is always set here, which this file does not show"
-        self._found.append(_Found(item, arms, siblings, obstacle, unset and f" (if {unset} is set here)"))
+            proviso = f" (if {unset} is set here)"
+        self._found.append(_Found(item, arms, siblings, obstacle, proviso))
+
+
+def _reindented(line: str, old: str, new: str) -> str:
+    return new + line.removeprefix(old) if line.startswith(old) else line
