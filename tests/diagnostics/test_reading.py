@@ -102,6 +102,13 @@ def test_an_error_in_a_toolkit_header_is_placed_in_the_project(read, output, lin
     assert (error.file, error.line, error.inside) == ("a.cu", line, "cub/cub.cuh:8")
 
 
+def test_the_line_is_quoted_as_the_project_has_it(read):
+    (error,) = read("a.cu(1): error: bad\n    expanded(text);\n    ^")
+    assert error.quote == "// A comment."
+    (error,) = read("/t/x.h(1): error: bad\n    of(the_header);\n    ^")
+    assert error.quote == "of(the_header);"
+
+
 def test_errors_in_headers_that_one_line_included_are_one_cause(read):
     (error,) = read(
         "In file included from /t/x.h:1,\n  from a.cu:5:\n/t/y.h:1:1: error: #error Y needs C++17\n"

@@ -50,7 +50,7 @@ def group_by_cause(messages: Iterable[ToolMessage], paths: ProjectPaths) -> list
             cause.first = diagnostic
         cause.places.update(dict.fromkeys(diagnostic.places))
         cascade.record(message, diagnostic, cause)
-    return list(_bounded(list(causes.values())))
+    return [_with_own_line(diagnostic, paths) for diagnostic in _bounded(list(causes.values()))]
 
 
 class _Cascade:
@@ -152,6 +152,14 @@ def _bounded(causes: list[_Cause]) -> Iterator[Diagnostic]:
                 consequences_left_out=max(len(cause.consequences) - MOST_CONSEQUENCES, 0),
                 causes_left_out=len(alike) - most if number == most else 0,
             )
+
+
+def _with_own_line(diagnostic: Diagnostic, paths: ProjectPaths) -> Diagnostic:
+    """nvcc quotes a line with its macros expanded, and an error in a header is quoted from that header."""
+    if diagnostic.severity != "error" or diagnostic.file is None or diagnostic.line is None:
+        return diagnostic
+    text = paths.text_at(diagnostic.file, diagnostic.line)
+    return msgspec.structs.replace(diagnostic, quote=_cut(text, _MOST_QUOTED_CHARACTERS) or None)
 
 
 def _cut(text: str, most: int = MOST_CHARACTERS) -> str:

@@ -207,7 +207,8 @@ class _Reader:
             text = f"{tool}: {text}"
         message = ToolMessage(text, kind not in ("warning", "deprecation", "note"), place, callers, includers)
         message.is_from_configuration = match["kind"] == "ERROR" and place is not None
-        message.is_fatal = kind.startswith(("fatal", "catastrophic")) and tool in (None, "nvcc")
+        gave_up = kind.startswith(("fatal", "catastrophic")) or text.startswith("#error")
+        message.is_fatal = gave_up and tool in (None, "nvcc")
         # A driver's complaint is about its options, whichever file it was given.
         self._start(message, wants_unit=place is not None or tool == "ptxas")
 

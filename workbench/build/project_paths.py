@@ -52,6 +52,10 @@ class ProjectPaths:
             self._includes[file] = _included_by(self._sources / file)
         return self._includes[file].get(self.short(header))
 
+    def text_at(self, file: str, line: int) -> str:
+        """Empty if the file has no such line."""
+        return "".join(_read_lines(self._sources / file)[line - 1 : line]).strip()
+
     def short(self, path: str) -> str:
         """Without the folders that differ from one toolchain or build to the next."""
         path = os.path.normpath(path)
@@ -114,14 +118,17 @@ def _below(path: str, roots: tuple[str, ...]) -> str | None:
     return None
 
 
-def _included_by(path: Path) -> dict[str, int]:
+def _read_lines(path: Path) -> list[str]:
     # The build could have put a link or a pipe here.
     if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
-        return {}
+        return []
     with path.open(encoding="utf-8", errors="replace") as source:
-        lines = source.read(_LARGEST_SOURCE_BYTES).split("\n")
+        return source.read(_LARGEST_SOURCE_BYTES).split("\n")
+
+
+def _included_by(path: Path) -> dict[str, int]:
     headers: dict[str, int] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_read_lines(path), 1):
         if include := _INCLUDE.match(line):
             headers.setdefault(include[1], number)
     return headers

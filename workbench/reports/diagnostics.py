@@ -84,9 +84,12 @@ def _headline(diagnostic: Diagnostic) -> str:
 
 def _in_full(error: Diagnostic) -> Iterator[str]:
     yield _headline(error)
+    # A quote follows the place that it is from.
+    if error.quote and error.line:
+        yield f"    | {error.quote}"
     if error.file and error.inside:
         yield f"    inside {error.inside}"
-    if error.quote:
+    if error.quote and not error.line:
         yield f"    | {error.quote}"
     for detail in _elsewhere(error):
         yield f"    {detail}"

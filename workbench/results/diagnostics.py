@@ -36,7 +36,7 @@ class Diagnostic(msgspec.Struct, frozen=True, kw_only=True):
     inside: str | None = None
     """Where the compiler put it, if that is outside the project: `cuda/std/array:173`."""
     quote: str | None = None
-    """The line of source that the compiler showed."""
+    """The text of `line`; if that is not known, the line that the compiler showed."""
     other_places: tuple[SourcePlace, ...] = ()
     places_left_out: int = 0
     notes: tuple[str, ...] = ()
