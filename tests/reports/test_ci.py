@@ -40,7 +40,9 @@ def test_gitlab_gets_a_job_for_each_cell_and_a_report_that_expects_them_all():
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
-@pytest.mark.parametrize("name", ["matrix.yml", "upgrade-gate.yml", "removal-gate.yml"])
+@pytest.mark.parametrize(
+    "name", ["matrix.yml", "upgrade-gate.yml", "upgrade-gate-no-gpu.yml", "removal-gate.yml"]
+)
 def test_example_workflows_pass_actionlint(name):
     done = subprocess.run(["actionlint", WORKFLOWS / name], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

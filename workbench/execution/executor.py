@@ -72,6 +72,9 @@ class Executor:
         """The cells of one toolchain, whether or not the matrix has it."""
         return self._stages.resolve(name)
 
+    def builds_the_project(self, cell: Cell) -> bool:
+        return "project" in self._stages.suites.of(cell).sources()
+
     def start(
         self, cells: Sequence[Cell], out: Path | None, kind: str = "runs", selection: Selection | None = None
     ) -> RunFolder:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from workbench.reports.diagnostics import annotation, annotations, describe_errors, describe_warnings
 from workbench.reports.document import Block, Code, Heading, Table, Text, Tone
 from workbench.reports.grid import figure
-from workbench.reports.kernels import describe_kernels, describe_shipping, short_name
+from workbench.reports.kernels import describe_kernels, describe_shipping
 from workbench.results.bisection import Bisection
 from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict, GateOutcome
 from workbench.results.sources import TestedSources
@@ -133,7 +133,7 @@ def describe_bisection(bisection: Bisection) -> Iterator[Block]:
         if kind != "build":
             rows = [
                 (
-                    short_name(found.name) if kind == "kernel" else found.name,
+                    _brief(found.name),
                     f"{found.ratio:.3f}×" if found.ratio else _brief(found.note),
                 )
                 for found in located

@@ -53,7 +53,7 @@ _THROUGHPUT = (
 @cache
 def generated_cases(level: Level) -> tuple[Case, ...]:
     """The same for every seed, so that names can be compared between runs."""
-    cases = [case for form in CALL_FORMS for case in _route_cases(form, level)]
+    cases = [case for form in CALL_FORMS for case in _form_cases(form, level)]
     return _distinct([*cases, *fault_cases(), *_throughput_cases(level)])
 
 
@@ -79,7 +79,7 @@ def _throughput_cases(level: Level) -> Iterator[Case]:
             yield replace(case, implementation=form.implementation)
 
 
-def _route_cases(form: CallForm, level: Level) -> Iterator[Case]:
+def _form_cases(form: CallForm, level: Level) -> Iterator[Case]:
     plain_inputs = FAMILIES if form.format == "csr" else FAMILIES[:1]
     yield from (form.case(type=type_, input=name) for type_ in TYPES for name in plain_inputs)
     if form.operation in SOLVES:
