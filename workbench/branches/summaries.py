@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from workbench.branches.scan import Scan
 from workbench.branches.verdicts import VersionGuard
+from workbench.reports.diagnostics import annotation
 from workbench.reports.document import Block, Document, Heading, Table, Text, Tone, printable
+from workbench.reports.kernels import describe_kernels
 from workbench.words import counted
 
 if TYPE_CHECKING:
@@ -77,6 +79,9 @@ def verification_document(result: "Verification") -> Document:
         return [*blocks, Text("No cell was built or run.", "muted")]
     cells = [(cell.id, Text(cell.status, _tone(cell.status)), cell.cause or "") for cell in result.run.cells]
     blocks.append(Table(("cell", "status", "cause"), cells))
+    if result.kernel_verdict:
+        blocks.append(Heading(f"Kernels, before and after: {result.kernel_verdict}"))
+        blocks += [*map(Text, result.kernel_reasons), *describe_kernels(result.kernels)]
     if result.uncovered:
         blocks.append(Text(f"No cell covers {', '.join(result.uncovered)}.", "warning"))
     return blocks
@@ -87,12 +92,7 @@ def annotations(result: "Verification", prefix: str) -> Iterator[str]:
     for hunk in result.hunks:
         if hunk.verdict != "equivalent":
             level = "error" if hunk.verdict == "changed" else "warning"
-            file = _escaped(prefix + hunk.file).replace(":", "%3A").replace(",", "%2C")
-            yield f"::{level} file={file},line={hunk.line},title=workbench branches::{_escaped(hunk.why)}"
-
-
-def _escaped(text: str) -> str:
-    return printable(text).replace("%", "%25").replace("\n", "%0A")
+            yield annotation(level, prefix + hunk.file, hunk.line, hunk.why, "workbench branches")
 
 
 def _tone(verdict: str) -> Tone:

@@ -28,6 +28,8 @@ from workbench.errors import Exit, UsageError, worst
 from workbench.matrix.config import Config, parse_config
 from workbench.matrix.model import Cell
 from workbench.paths import KERNELS
+from workbench.results.gate import EXIT_CODES, GateOutcome, Verdict
+from workbench.results.kernels import KernelChange
 from workbench.results.model import Run
 
 _NOT_CODE = re.compile(
@@ -50,20 +52,33 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     uncovered: list[str]
     """Supported releases that no cell builds."""
     run: Run | None = None
+    kernels: tuple[KernelChange, ...] = ()
+    """With `--kernels`: what the real compilers made of the base and of the change."""
+    kernel_verdict: Verdict | None = None
+    kernel_reasons: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> Exit:
         # Cells that pass say nothing about a removal, so they cannot stand in for a comparison.
         proof = worst(_CODES[hunk.verdict] for hunk in self.hunks)
-        return worst([proof, self.run.exit_code]) if self.run else proof
+        codes = [proof]
+        if self.run:
+            codes.append(self.run.exit_code)
+        if self.kernel_verdict:
+            codes.append(EXIT_CODES[self.kernel_verdict])
+        return worst(codes)
 
     @property
     def is_worth_building(self) -> bool:
         """Not if the answer is known already: nothing was compared, or something has changed."""
         return bool(self.hunks) and self.exit_code != Exit.BAD
 
-    def concluded(self, run: Run | None) -> "Verification":
+    def concluded(self, run: Run | None, builds: GateOutcome | None = None) -> "Verification":
         result = msgspec.structs.replace(self, run=run)
+        if builds:
+            result = msgspec.structs.replace(
+                result, kernels=builds.kernels, kernel_verdict=builds.verdict, kernel_reasons=builds.reasons
+            )
         verdict = {Exit.OK: "pass", Exit.BAD: "fail"}.get(result.exit_code, "inconclusive")
         return msgspec.structs.replace(result, verdict=verdict)
 

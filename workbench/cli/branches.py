@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,7 +13,11 @@ from workbench.errors import Exit, UsageError
 
 if TYPE_CHECKING:
     from workbench.branches.project import SourceProject
+    from workbench.branches.verify import Verification
+    from workbench.execution.options import Options
     from workbench.matrix.config import Config
+    from workbench.matrix.model import Cell
+    from workbench.results.kernels import KernelPolicy
 
 app = typer.Typer(
     name="branches",
@@ -148,6 +153,10 @@ def verify(
     cell: Annotated[
         list[str] | None, typer.Option("--cell", help="Build and run only these cells. Repeatable.")
     ] = None,
+    kernels: Annotated[
+        Literal["report", "no-worse", "identical"] | None,
+        typer.Option("--kernels", help="Also build the base, and compare the kernels by this policy."),
+    ] = None,
     out: shared.OutOption = None,
     output: shared.SummaryFormatOption = "table",
 ) -> None:
@@ -175,22 +184,11 @@ def verify(
     elif cell:
         cells = select(cells, cell)
     cells = on_device(cells, run_options.device)
-    result, run = verify_project(project, loaded, base, cells), None
+    if kernels and not cells:
+        raise UsageError("--kernels compares what the cells build, so it needs a matrix and no --proof-only.")
+    result = verify_project(project, loaded, base, cells).concluded(None)
     if cells and result.is_worth_building:
-        from workbench.cli.progress import CellProgress
-        from workbench.execution.executor import run_cells
-        from workbench.matrix.selection import Selection
-
-        with CellProgress() as progress:
-            run = run_cells(loaded, cells, run_options.parsed(), progress, out, Selection(cell or ()))
-    result = result.concluded(run)
-    if run and result.exit_code != run.exit_code:
-        from workbench.results.folder import RunFolder
-        from workbench.results.model import Objection
-
-        # Or `workbench report` would call it a pass.
-        reason = "`branches verify` ran these cells, and could not prove its change safe."
-        RunFolder(Path(str(run.cells[0].folder))).conclude(Objection("inconclusive", reason))
+        result = _with_cells(result, loaded, cells, run_options.parsed(), cell or (), kernels, out)
     document = summaries.verification_document(result)
     print(to_json(result) if output == "json" else write_document(document, output), end="")
     add_to_step_summary(document)
@@ -200,3 +198,37 @@ def verify(
         for line in summaries.annotations(result, prefix):
             print(line, file=sys.stdout if output == "table" else sys.stderr)
     raise typer.Exit(result.exit_code)
+
+
+def _with_cells(
+    proof: "Verification",
+    config: "Config",
+    cells: "Sequence[Cell]",
+    options: "Options",
+    patterns: Sequence[str],
+    policy: "KernelPolicy | None",
+    out: Path | None,
+) -> "Verification":
+    from workbench.cli.progress import CellProgress
+    from workbench.execution.executor import run_cells
+    from workbench.gate.revision import compare_with_base
+    from workbench.matrix.selection import Selection
+    from workbench.results.folder import RunFolder
+    from workbench.results.model import Objection
+
+    with CellProgress() as progress:
+        run = run_cells(config, cells, options, progress, out, Selection(patterns))
+        folder = RunFolder(Path(str(run.cells[0].folder)))
+        # Until the verdict is in, `workbench report` must not call it a pass.
+        folder.conclude(Objection("inconclusive", "`branches verify` did not show its change to be safe."))
+        builds = (
+            compare_with_base(config, options, progress, cells, folder, proof.base, policy)
+            if policy
+            else None
+        )
+    result = proof.concluded(run, builds)
+    if result.exit_code == run.exit_code:
+        folder.conclude()
+    elif result.exit_code == Exit.BAD:
+        folder.conclude(Objection("fail", "`branches verify` found that its change alters the kernels."))
+    return result
