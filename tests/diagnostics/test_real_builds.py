@@ -76,6 +76,21 @@ def test_cmake_goes_on_and_its_probes_still_work(tmp_path, generator):
 
 
 @pytest.mark.toolchain
+def test_a_reused_build_still_finds_its_ninja_and_has_nothing_to_do(tmp_path):
+    project = Project(tmp_path / "project")
+    project.write("CMakeLists.txt", LISTS)
+    for name in "abc":
+        project.write(f"lib/{name}.c", f"int {name};\n")
+    project.configure(
+        packages=PACKAGES,
+        build=f"echo -n . >> {tmp_path}/builds; cmake -B $BUILD -G Ninja && cmake --build $BUILD",
+        test=f"cmake --build $BUILD | grep 'no work to do'; {GREEN}",
+    )
+    assert [project.run().status, project.run().status] == ["pass", "pass"]
+    assert (tmp_path / "builds").read_text() == "."
+
+
+@pytest.mark.toolchain
 def test_nvcc_and_the_tools_behind_it(tmp_path):
     files = {
         "Makefile": "all: front.o header.o shared.o device host\n"
