@@ -46,7 +46,6 @@ def ptxas_figures(log):
     [
         ("cuda-12.9", "pressure.cu", "sm_80 sm_90a sm_100f"),
         pytest.param("cuda-12.9", "sample.cu", EVERY_GENERATION, marks=slow),
-        pytest.param("cuda-11.8", "pressure.cu", "sm_35 sm_80 sm_90", marks=slow),
         pytest.param("cuda-12.4", "pressure.cu", "sm_60 sm_89 sm_90", marks=slow),
         pytest.param("cuda-13.0", "pressure.cu", "sm_75 sm_90 sm_103a sm_110 sm_121", marks=slow),
         pytest.param("cuda-12.9", SUITE, "sm_80 sm_90", marks=slow),
@@ -66,6 +65,17 @@ def test_figures_equal_those_of_ptxas(tmp_path, toolchain, source, archs):
     assert inventory_of(tmp_path / "out.o").producers == (("nvcc", toolchain.removeprefix("cuda-")),)
     if source == "pressure.cu":
         assert re.search(r"[1-9]\d* bytes spill stores", log)
+
+
+def test_the_frame_of_a_recursive_callee_counts(tmp_path):
+    (tmp_path / "deep.cu").write_text(
+        "__device__ int deep(int n) { return n < 2 ? n : deep(n - 1) * deep(n - 2); }\n"
+        "__global__ void start(int* v) { v[0] = deep(v[1]); }\n"
+    )
+    log = compile_in(tmp_path, "cuda-12.9", "nvcc -arch=sm_80 -Xptxas -v -cubin deep.cu")
+
+    (kernel,) = inventory_of(tmp_path / "deep.cubin").kernels
+    assert kernel.figures.stack_bytes == sum(map(int, re.findall(r"(\d+) bytes stack frame", log))) > 0
 
 
 def test_a_file_without_kernels_still_names_its_compiler(tmp_path):

@@ -89,8 +89,8 @@ def separate(tmp_path_factory):
         nvcc $flags -c callee.cu -DFACTOR=5 -o new/callee.o
         cp old/caller.o new; cp old/*.o linked
         nvcc $flags -shared -cudart=shared old/*.o -o linked/libask.so
-        nvcc -arch=sm_80 -dc -gencode arch=compute_90,code=lto_90 callee.cu -DFACTOR=3 -o mixed.o
-        nvcc -dc -gencode arch=compute_80,code=lto_80 caller.cu -o lto.o
+        nvcc -dc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=lto_90 callee.cu \\
+            -DFACTOR=3 -o lto.o
         cp checked.cu a_longer_folder
         nvcc -arch=sm_80 -cubin $PWD/checked.cu '-DMESSAGE="a %d"' -o checked.cubin
         nvcc -arch=sm_80 -cubin $PWD/a_longer_folder/checked.cu '-DMESSAGE="a %d"' -o moved.cubin
@@ -103,6 +103,7 @@ def separate(tmp_path_factory):
 def test_a_callee_in_another_unlinked_object_counts(separate):
     assert changes_between(separate / "old", separate / "new") == {"ask": "changed"}
     assert changes_between(separate / "old", separate / "old") == {"ask": "identical"}
+    assert [kernel.figures.partial for kernel in inventory_of(separate / "old").kernels] == [True]
 
 
 def test_a_kernel_whose_callee_is_missing_is_unread(separate):
@@ -116,6 +117,9 @@ def test_relocatable_objects_and_their_library_are_one_entry(separate):
     assert changes_between(separate / "linked", separate / "linked") == {"ask": "identical"}
     assert inventory.size_bytes == library.stat().st_size
     assert "libcudart.so.12" in inventory.needed
+    assert [(kernel.linked, kernel.figures.partial) for kernel in inventory_of(library).kernels] == [
+        (True, False)
+    ]
 
 
 def test_code_that_waits_for_link_time_optimisation_is_unread(separate):
@@ -127,6 +131,32 @@ def test_a_message_counts_and_the_folder_in_an_assertion_does_not(separate):
     name = "(anonymous namespace)::check"
     assert changes_between(separate / "checked.cubin", separate / "moved.cubin") == {name: "identical"}
     assert changes_between(separate / "checked.cubin", separate / "reworded.cubin") == {name: "changed"}
+
+
+@pytest.mark.exhaustive
+def test_a_program_ships_only_what_the_device_linker_made(tmp_path):
+    (tmp_path / "nested.cu").write_text(
+        "__global__ void child() {}\n"
+        "__global__ void parent() { child<<<1, 1>>>(); }\n"
+        "int main() { parent<<<1, 1>>>(); }\n"
+    )
+    (tmp_path / "plain.cu").write_text("__global__ void plain() {}\n")
+    script = """
+        nvcc -arch=sm_90 -Xcompiler=-fPIC -dc nested.cu; nvcc -arch=sm_90 -Xcompiler=-fPIC -c plain.cu
+        nvcc -arch=sm_90 nested.o -o program
+        $CXX -shared nested.o plain.o -o unlinked.so
+        nvcc -arch=compute_90 -rdc=true nested.cu -o only_ptx
+    """
+    compile_in(tmp_path, "cuda-12.9", script)
+
+    program = inventory_of(tmp_path / "program")
+    assert (program.architectures, program.ptx) == (("sm_90",), ("compute_90",))
+    assert all(kernel.digest for kernel in program.kernels)
+    names = [kernel.name for kernel in inventory_of(tmp_path / "unlinked.so").kernels]
+    assert names == ["child()", "parent()", "plain()"]
+    assert "parent()" in [
+        kernel.name for kernel in inventory_of(tmp_path / "only_ptx").kernels if kernel.unread
+    ]
 
 
 def test_sycl_kernels_have_the_identity_of_their_spirv(tmp_path):

@@ -45,6 +45,8 @@ UNREAD = Kernel(name=kernel().name, arch="sm_80", unread="why")
         ([kernel(stack_bytes=8)], [kernel("b", occupancy=40)], "worse", "pass fail fail"),
         ([kernel(occupancy=None)], [kernel("b", registers=33, occupancy=None)], "worse", "pass fail fail"),
         ([kernel(stack_bytes=8)], [kernel("b")], "better", "pass pass fail"),
+        ([kernel()], [kernel("b", partial=True)], "changed", "pass inconclusive fail"),
+        ([kernel(partial=True)], [kernel(partial=True)], "identical", "pass pass pass"),
         ([], [kernel()], "added", "pass pass fail"),
         ([kernel()], [], "removed", "pass fail fail"),
         ([kernel()], [UNREAD], "unread", "pass inconclusive inconclusive"),

@@ -35,6 +35,7 @@ class _KernelNote(msgspec.Struct, rename=lambda name: f".{name}"):
     vgpr_spill_count: int = 0
     sgpr_spill_count: int = 0
     reqd_workgroup_size: tuple[int, ...] = ()
+    uses_dynamic_stack: bool = False
     args: tuple[_Argument, ...] = ()
 
 
@@ -89,6 +90,7 @@ def _kernel(note: _KernelNote, arch: str, pieces: CodeObjectPieces) -> Kernel:
         block_threads=note.max_flat_workgroup_size,
         scalar_registers=note.sgpr_count,
         spilled_registers=note.vgpr_spill_count + note.sgpr_spill_count,
+        partial=note.uses_dynamic_stack,
     )
     arguments = [msgspec.structs.astuple(argument) for argument in note.args]
     launch = (note.max_flat_workgroup_size, note.reqd_workgroup_size, arguments)

@@ -26,10 +26,10 @@ _S_ADD_U32_LITERAL, _S_ADDC_U32_LITERAL = 0x8000FF00, 0x8200FF00
 _MOST_WORDS_BETWEEN = 3
 
 
-class CodeObjectPieces:
+class CodeObjectPieces(PieceGraph[_Key]):
     def __init__(self, file: elf.ElfFile, arch: str) -> None:
+        super().__init__()
         self._file = file
-        self._graph: PieceGraph[_Key] = PieceGraph(self._describe)
         defined = [symbol for symbol in file.symbols if symbol.section > elf.SHN_UNDEF]
         self._functions = {symbol.value: symbol for symbol in defined if symbol.type == elf.STT_FUNC}
         self._descriptors = {symbol.name: symbol for symbol in defined if symbol.name.endswith(".kd")}
@@ -45,8 +45,8 @@ class CodeObjectPieces:
         descriptor = bytearray(self._content(symbol))
         entry = symbol.value + int.from_bytes(descriptor[_ENTRY_OFFSET], "little", signed=True)
         del descriptor[_ENTRY_OFFSET]
-        reached, _ = self._graph.closure([entry])
-        own = self._graph.piece(entry).digest
+        reached, _ = self.closure([entry])
+        own = self.piece(entry).digest
         return self._functions[entry].size, own, fingerprint(bytes(descriptor), reached)
 
     def _describe(self, key: _Key) -> CodePiece[_Key]:

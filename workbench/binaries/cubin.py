@@ -9,6 +9,8 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from workbench.binaries import elf
 from workbench.binaries.contents import DamagedBinary, FileContents, FoundKernel
 from workbench.binaries.cubin_identity import CubinPieces
@@ -39,11 +41,18 @@ def read_cubin(file: elf.ElfFile, found: FileContents) -> None:
     linked = file.type != elf.ET_REL
     pieces = CubinPieces(file)
     resources = _function_resources(file)
+    inner_frames = _inner_frames(file, resources)
     for index, symbol in enumerate(file.symbols):
         if symbol.type != elf.STT_FUNC or not symbol.other & _STO_ENTRY or symbol.section == elf.SHN_UNDEF:
             continue
         launch = _launch_attributes(file, symbol.name)
         figures = _figures(file, symbol, sm, resources[index], launch)
+        # If a callee recurses, ptxas counts the kernel's frame alone. It needs one of the callee's too.
+        least_stack = resources[index].get(_FRAME_SIZE, 0) + inner_frames[symbol.section]
+        if least_stack > figures.stack_bytes:
+            figures = replace(figures, stack_bytes=least_stack)
+        if not linked and pieces.needs_linker(symbol):
+            figures = replace(figures, partial=True)
         own, reached, imports = pieces.kernel_identity(symbol)
         needs = (figures.registers, figures.stack_bytes, figures.shared_bytes, sorted(launch.items()))
         kernel = Kernel(
@@ -93,6 +102,7 @@ def _figures(
         code_bytes=code.size,
         occupancy=resident_warps(sm, registers, shared, block_threads),
         block_threads=block_threads,
+        partial=resources.get(_MIN_STACK_SIZE) == _UNBOUNDED_STACK,
     )
 
 
@@ -109,6 +119,16 @@ def _function_resources(file: elf.ElfFile) -> dict[int, dict[int, int]]:
         symbol_index, amount = struct.unpack("<II", value)
         resources[symbol_index][attribute] = amount
     return resources
+
+
+def _inner_frames(file: elf.ElfFile, resources: dict[int, dict[int, int]]) -> dict[int, int]:
+    """By code section: the largest frame of the functions that ptxas placed behind the kernel."""
+    frames: dict[int, int] = defaultdict(int)
+    for index, amounts in resources.items():
+        symbol = file.symbols[index]
+        if not symbol.other & _STO_ENTRY:
+            frames[symbol.section] = max(frames[symbol.section], amounts.get(_FRAME_SIZE, 0))
+    return frames
 
 
 def _launch_attributes(file: elf.ElfFile, kernel: str) -> dict[int, bytes]:

@@ -29,10 +29,10 @@ _WITHOUT_CONTENT = (elf.SHT_NOBITS, 0x70000007, 0x70000009, 0x7000000A, 0x700000
 _CALLS, _ADDRESSES_TAKEN = -1, -2
 
 
-class CubinPieces:
+class CubinPieces(PieceGraph[_Key]):
     def __init__(self, file: elf.ElfFile) -> None:
+        super().__init__()
         self._file = file
-        self._graph: PieceGraph[_Key] = PieceGraph(self._describe)
         self._relocation_sections: dict[int, list[elf.ElfSection]] = defaultdict(list)
         self._own_banks: dict[int, list[int]] = defaultdict(list)
         self._shared_banks: list[int] = []
@@ -50,15 +50,25 @@ class CubinPieces:
     def kernel_identity(self, kernel: elf.ElfSymbol) -> tuple[str, str, frozenset[str]]:
         """The digest of its instructions, that of all it may reach, and the names that it imports."""
         key: _Key = ("section", kernel.section)
-        reached, imports = self._graph.closure([key])
+        reached, imports = self.closure([key])
         shared, shared_imports = self._shared
-        return self._graph.piece(key).digest, reached + shared, imports | shared_imports | {ADDRESS_TAKEN}
+        return self.piece(key).digest, reached + shared, imports | shared_imports | {ADDRESS_TAKEN}
+
+    def needs_linker(self, kernel: elf.ElfSymbol) -> bool:
+        """Whether it calls a function, or uses shared memory that was declared outside it."""
+        if self._callees.get(kernel.section):
+            return True
+        for relocation in self._relocations(kernel.section):
+            symbol = self._file.symbols[relocation.symbol]
+            if symbol.type == elf.STT_FUNC or self._section_name(symbol.section) == ".nv_debug.shared":
+                return True
+        return False
 
     def exports(self, arch: str) -> Iterator[DeviceExport]:
         shared, shared_imports = self._shared
         for index, symbol in enumerate(self._file.symbols):
             if symbol.binding != elf.STB_LOCAL and symbol.section != elf.SHN_UNDEF:
-                reached, imports = self._graph.closure([("symbol", index)])
+                reached, imports = self.closure([("symbol", index)])
                 yield DeviceExport(arch, symbol.name, reached + shared, imports | shared_imports)
         if self._addresses_taken:
             yield DeviceExport(arch, ADDRESS_TAKEN, shared, shared_imports)
@@ -72,7 +82,7 @@ class CubinPieces:
                 roots.append(("section", index))
         # Any kernel may be handed a pointer to one of these functions.
         roots += [("symbol", index) for index in sorted(self._addresses_taken, key=self._symbol_name)]
-        return self._graph.closure(roots)
+        return self.closure(roots)
 
     def _describe(self, key: _Key) -> CodePiece[_Key]:
         kind, index = key
@@ -110,6 +120,11 @@ class CubinPieces:
         section = self._file.sections[symbol.section]
         if section.flags & elf.SHF_EXECINSTR or symbol.type == elf.STT_SECTION or not symbol.size:
             return CodePiece(fingerprint(b"", symbol.value), [("section", symbol.section)])
+
+        if section.name.startswith(".nv.shared."):
+            # A kernel's own, before the link: its value is its alignment, and its name ends in a counter.
+            declared = re.sub(r"__\d+$", "", symbol.name).removeprefix("$__")
+            return CodePiece(fingerprint(b"", stable_name(declared), symbol.value, symbol.size))
 
         start, end = symbol.value, symbol.value + symbol.size
         content = b""

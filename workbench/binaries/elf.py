@@ -6,7 +6,9 @@ A wheel holds hundreds of thousands of sections and symbols, and pyelftools is t
 import mmap
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from workbench.binaries.contents import DamagedBinary
@@ -28,6 +30,13 @@ NO_SECTION = -1
 _HEADER = struct.Struct("<8xB7xHHI8xQQI2xHH2xHH")
 _SECTION = struct.Struct("<IIQQQQII16x")
 _SYMBOL = struct.Struct("<IBBHQQ")
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[mmap.mmap]:
+    """Only the parts that are looked at take memory."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
 
 
 class ElfSection(NamedTuple):

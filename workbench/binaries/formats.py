@@ -1,6 +1,5 @@
 """Tells a file's format from its first bytes, and hands it to that format's reader."""
 
-import mmap
 import shutil
 import struct
 import tempfile
@@ -57,11 +56,7 @@ def read_file(path: Path, place: str) -> list[FileContents]:
     """The file's own contents, and then those of its members."""
     found = FileContents(place)
     members: list[FileContents] = []
-    with (
-        noting_damage(found),
-        path.open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
+    with noting_damage(found), elf.mapped(path) as data:
         if data[:8] in _ARCHIVES:
             members.extend(_read_archive(data, path, found))
         else:
@@ -140,15 +135,15 @@ def _read_elf(data: elf.FileBytes, path: Path | None, found: FileContents) -> No
     # A file of separate debug information keeps the sections' names, without their content.
     present = {section.name for section in file.sections if section.size and section.type != elf.SHT_NOBITS}
     if present.intersection(fatbin.SECTIONS):
-        _read_fatbin(data, path, found)
+        _read_fatbin(data, path, found, fatbin.is_device_linked(file))
     embedded.read_offload_sections(file, found)
 
 
-def _read_fatbin(data: elf.FileBytes, path: Path | None, found: FileContents) -> None:
+def _read_fatbin(data: elf.FileBytes, path: Path | None, found: FileContents, linked: bool = False) -> None:
     if path:
-        fatbin.read_fatbin(path, found)
+        fatbin.read_fatbin(path, found, linked)
         return
     with tempfile.NamedTemporaryFile(prefix="workbench-") as copy:
         copy.write(data)
         copy.flush()
-        fatbin.read_fatbin(Path(copy.name), found)
+        fatbin.read_fatbin(Path(copy.name), found, linked)

@@ -1,7 +1,8 @@
 """One digest for a piece of code and all that it reaches, wherever the pieces lie in the file."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
@@ -24,10 +25,12 @@ class CodePiece(NamedTuple, Generic[Key]):
     """Its name, if another file defines it."""
 
 
-class PieceGraph(Generic[Key]):
-    def __init__(self, describe: Callable[[Key], CodePiece[Key]]) -> None:
-        self._describe = describe
+class PieceGraph(ABC, Generic[Key]):
+    def __init__(self) -> None:
         self._pieces: dict[Key, CodePiece[Key]] = {}
+
+    @abstractmethod
+    def _describe(self, key: Key) -> CodePiece[Key]: ...
 
     def piece(self, key: Key) -> CodePiece[Key]:
         if key not in self._pieces:

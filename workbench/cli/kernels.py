@@ -1,5 +1,6 @@
 """`kernels`."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -49,6 +50,8 @@ def kernels(
     for given in (path, new_path):
         if given and not given.exists():
             raise UsageError(f"{given} does not exist. Give a compiled file, a wheel, or a folder of them.")
+    # Reading makes millions of small objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000)
     if new_path is None:
         _list(path, output)
     else:

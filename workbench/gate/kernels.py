@@ -116,9 +116,20 @@ def judge_kernels(
         doubts.append(f"--kernels {policy} needs every kernel's code, and {unread} could not be read.")
     elif not any(change.change not in ("added", "removed", "unread") for change in changes):
         doubts.append(f"--kernels {policy} needs kernels to compare, and none was read on both sides.")
+    if policy == "no-worse" and (unknown := sum(map(_may_be_worse, changes))):
+        doubts.append(
+            f"--kernels no-worse cannot judge {counted(unknown, 'changed kernel')}: the figures leave out "
+            "called functions, as they do before the device link and with an unbounded stack."
+        )
     if failures:
         return "fail", (*failures, *doubts)
     return ("inconclusive" if doubts else "pass"), tuple(doubts)
+
+
+def _may_be_worse(change: KernelChange) -> bool:
+    if change.waiver or change.change not in ("changed", "better"):
+        return False
+    return change.candidate is not None and change.candidate.partial
 
 
 def _compare_bodies(name: str, arch: str, old: Sequence[Kernel], new: Sequence[Kernel]) -> KernelChange:

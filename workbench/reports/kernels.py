@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
-from workbench.reports.document import Block, Heading, Table, Text, Tone
+from workbench.reports.document import Block, Code, Heading, Table, Text, Tone
 from workbench.results.kernels import (
     Inventory,
     KernelChange,
@@ -16,7 +17,9 @@ from workbench.results.kernels import (
 from workbench.words import counted
 
 MOST_ROWS = 10
-_NAME_WIDTH = 80
+_FEW_ROWS = 5
+_NAME_WIDTH = 100
+_NAMESPACES = re.compile(r"\b(?:\w+::)+")
 _OTHER_KINDS: tuple[KernelChangeKind, ...] = ("worse", "changed", "better", "added", "removed", "unread")
 _FIGURE_HEADERS = ("registers", "stack bytes", "shared bytes", "code bytes", "occupancy")
 
@@ -27,13 +30,13 @@ def describe_kernels(changes: Sequence[KernelChange]) -> Iterator[Block]:
     for change in changes:
         if not change.waiver:
             by_kind[change.change].append(change)
-    yield from _figures_table("Worse, and worth timing on a GPU", by_kind["worse"])
+    yield from _figures_table("Worse, and worth timing on a GPU", by_kind["worse"], MOST_ROWS)
     grown = [change for change in by_kind["changed"] + by_kind["better"] if _register_growth(change) > 0]
-    yield from _figures_table("More registers, with no loss of occupancy", grown)
+    yield from _figures_table("More registers, with no loss of occupancy", grown, _FEW_ROWS)
     others = [change for change in by_kind["changed"] if _register_growth(change) <= 0]
-    yield from _figures_table("Changed", others)
+    yield from _figures_table("Changed", others, _FEW_ROWS)
     better = [change for change in by_kind["better"] if _register_growth(change) <= 0]
-    yield from _figures_table("Better", better)
+    yield from _figures_table("Better", better, _FEW_ROWS)
     yield from _by_architecture("Removed", by_kind["removed"])
     yield from _by_architecture("Added", by_kind["added"])
     yield from _by_architecture("Unread", by_kind["unread"])
@@ -58,12 +61,9 @@ def describe_inventory(inventory: Inventory, entries: Sequence[KernelChange]) ->
     """One side alone. `entries` compares it with nothing, so each name and architecture is there once."""
     names = {entry.name for entry in entries}
     yield Text(f"{counted(len(entries), 'kernel')}, under {counted(len(names), 'name')}.")
-    rows = []
-    for entry in entries:
-        if entry.change != "unread":
-            rows.append((short_name(entry.name), entry.arch, *_figure_cells(entry.candidate)))
-    if rows:
-        yield Table(("kernel", "arch", *_FIGURE_HEADERS), rows, keys=2)
+    read = [entry for entry in entries if entry.change != "unread"]
+    if read:
+        yield _listing(read)
     yield from _by_architecture("Unread", [entry for entry in entries if entry.change == "unread"])
     facts = {
         "architectures": ", ".join(inventory.architectures),
@@ -78,17 +78,33 @@ def describe_inventory(inventory: Inventory, entries: Sequence[KernelChange]) ->
     yield Table(("what", "value"), [(what, value) for what, value in facts.items() if value])
 
 
-def short_name(name: str) -> str:
-    """A long name loses its parameters, and then the middle of its template arguments."""
+@lru_cache(maxsize=64)  # A name comes once for each architecture.
+def _short_name(name: str) -> str:
+    """A long name loses its parameters, then its namespaces, and then the middle of its arguments."""
     name = name.removeprefix("void ")
     if len(name) <= _NAME_WIDTH:
         return name
     name = name.replace("(anonymous namespace)::", "")
     if name.endswith(")"):
         name = name[: _parameters_start(name)]
-    if len(name) <= _NAME_WIDTH:
-        return name
-    return f"{name[: _NAME_WIDTH - 25]}…{name[-24:]}"
+    if len(name) > _NAME_WIDTH:
+        name = _NAMESPACES.sub("", name)
+    if len(name) > _NAME_WIDTH:
+        name = f"{name[: _NAME_WIDTH - 25]}…{name[-24:]}"
+    return name
+
+
+def _listing(entries: Sequence[KernelChange]) -> Code:
+    """One line for each kernel, for grep and sort. A table would wrap thousands of long names."""
+    headers: tuple[str, ...] = ("arch", "registers", "stack", "shared", "code", "occupancy")
+    rows = [(headers, "kernel")]
+    for entry in entries:
+        rows.append(((entry.arch, *_figure_cells(entry.candidate)), _short_name(entry.name)))
+    widths = [max(map(len, column)) for column in zip(*(cells for cells, _ in rows), strict=True)]
+    lines = []
+    for cells, name in rows:
+        lines.append("  ".join((*map(str.rjust, cells, widths), name)))
+    return Code("\n".join(lines))
 
 
 def _parameters_start(name: str) -> int:
@@ -112,24 +128,35 @@ def _count(changes: Sequence[KernelChange]) -> Text:
     return Text(f"{line}; {', '.join(others)}.", tone)
 
 
-def _figures_table(title: str, changes: Sequence[KernelChange]) -> Iterator[Block]:
-    """The largest changes first."""
+def _figures_table(title: str, changes: Sequence[KernelChange], most: int) -> Iterator[Block]:
     if not changes:
         return
-    shown = sorted(changes, key=_importance, reverse=True)[:MOST_ROWS]
+    shown = _most_telling(changes, most)
     rows = []
     for change in shown:
         pairs = zip(_figure_cells(change.baseline), _figure_cells(change.candidate), strict=True)
         cells = [old if old == new else f"{old} → {new}" for old, new in pairs]
-        rows.append((short_name(change.name), change.arch, *cells))
+        rows.append((_short_name(change.name), change.arch, *cells))
     yield Heading(f"{title}: {len(changes):,}")
     if any(change.candidate for change in shown):
         yield Table(("kernel", "arch", *_FIGURE_HEADERS), rows, keys=2)
     else:
         yield Table(("kernel", "arch"), [row[:2] for row in rows], keys=2)
-    yield from _left_out(len(changes))
+    yield from _left_out(len(changes) - most)
     for note, count in Counter(change.note for change in changes if change.note).items():
         yield Text(f"{count:,} of them: {note}.", "muted")
+
+
+def _most_telling(changes: Sequence[KernelChange], most: int) -> list[KernelChange]:
+    """The largest changes. Every template gets a row before one of them gets a second."""
+    ranked = []
+    instances: Counter[str] = Counter()
+    for change in sorted(changes, key=_importance, reverse=True):
+        template = change.name.partition("<")[0]
+        instances[template] += 1
+        ranked.append((instances[template], change))
+    ranked.sort(key=lambda entry: entry[0])
+    return sorted((change for _, change in ranked[:most]), key=_importance, reverse=True)
 
 
 def _by_architecture(title: str, changes: Sequence[KernelChange]) -> Iterator[Block]:
@@ -142,17 +169,17 @@ def _by_architecture(title: str, changes: Sequence[KernelChange]) -> Iterator[Bl
     rows = []
     for arch, why in sorted(groups, key=lambda group: arch_order(group[0])):
         names = groups[arch, why]
-        listed = "; ".join(map(short_name, names[:3])) if len(names) <= 3 else f"{short_name(names[0])}; …"
+        listed = "; ".join(map(_short_name, names[:3])) if len(names) <= 3 else f"{_short_name(names[0])}; …"
         rows.append((arch, f"{len(names):,}", listed, why))
     columns = 4 if any(why for _, why in groups) else 3
     yield Heading(f"{title}: {len(changes):,}")
     yield Table(("arch", "kernels", "names", "why")[:columns], [row[:columns] for row in rows[:MOST_ROWS]])
-    yield from _left_out(len(rows))
+    yield from _left_out(len(rows) - MOST_ROWS)
 
 
 def _left_out(rows: int) -> Iterator[Text]:
-    if rows > MOST_ROWS:
-        yield Text(f"And {rows - MOST_ROWS:,} more; --format json has them all.", "muted")
+    if rows > 0:
+        yield Text(f"And {rows:,} more; --format json has them all.", "muted")
 
 
 def _figure_cells(figures: KernelFigures | None) -> list[str]:

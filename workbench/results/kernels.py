@@ -25,6 +25,8 @@ class KernelFigures(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     scalar_registers: int | None = None
     spilled_registers: int | None = None
     """Only AMD's code objects record this and the scalar registers."""
+    partial: bool = False
+    """The figures leave out functions that it calls: it is not linked yet, or its stack has no bound."""
 
 
 class Kernel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
