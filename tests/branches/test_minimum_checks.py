@@ -35,6 +35,7 @@ def assert_kept_and_listed(checkout, name, text):
         f'#if {OLD}\nTORCH_CHECK(false, "no");\n#endif\n',
         f'#if {OLD}\nlog("CUDA 11.8 or later is needed");\nreturn -1;\n#endif\n',
         f"#if {OLD}\n#define TOO_OLD\n#endif\n#ifdef TOO_OLD\n#error old\n#endif\n",
+        f"#if {OLD}\n#define TOO_OLD\n#elif BAD\n#error bad\n#endif\n#ifdef TOO_OLD\n#error old\n#endif\n",
         f'#if {NEW}\n#define FINE 1\n#else\n#define FINE 0\n#endif\nstatic_assert(FINE, "");\n',
     ],
 )

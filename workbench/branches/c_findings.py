@@ -123,10 +123,11 @@ class CFindings:
         refusing = [arm for arm, body in zip(arms, bodies, strict=False) if c_arm_refuses(body)]
         if any(arm.legacy for arm in refusing):
             return True
-        if not refusing and not sets_a_checked_switch(self._analysis, self.path, self._source, chain):
-            return False
         loses_an_operand = any(map(self._simpler, chain, arms))
-        return loses_an_operand or (not refusing and bool(survivors(arms)))
+        if refusing and loses_an_operand:
+            return True
+        is_edited = loses_an_operand or bool(survivors(arms))
+        return is_edited and sets_a_checked_switch(self._analysis, self.path, self._source, chain)
 
     def _rewrite(self, chain: list[Directive], arms: list[Arm]) -> list[Edit]:
         kept = survivors(arms) or arms
