@@ -18,6 +18,14 @@ def test_the_starter_config_lists_the_default_cells(cli):
     assert without["cells"]
 
 
+def test_the_starter_config_builds_a_cmake_project_with_its_own_vendor(cli, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("project(lib LANGUAGES CXX HIP)  # SHIPS")
+    assert cli("init").returncode == 0
+    listed = cli("list", "--format", "json", env={"ROCR_VISIBLE_DEVICES": ""})
+    cells = json.loads(listed.stdout)["cells"]
+    assert [(cell["id"][:4], cell["suite"]) for cell in cells] == [("rocm", "project")] * 2
+
+
 def test_selecting_nothing_exits_3(cli):
     assert cli("run", "nothing-*").returncode == 3
     for command in ("run", "list"):

@@ -38,7 +38,8 @@ def workbench(
 ) -> None:
     """Evidence for GPU toolchain upgrades and for removing legacy branches.
 
-    Start with `workbench init`, then `workbench run`, or `workbench gate FROM TO` to judge an upgrade.
+    `workbench init` writes a config; put your project's build command in it. Then `workbench gate FROM TO`
+    judges an upgrade, and `workbench run` tabulates every toolchain.
 
     Exit codes: 0 checked and good, 1 something is bad, 2 wrong usage, 3 no verdict.
     """

@@ -20,7 +20,7 @@ def init(
         "workbench.toml"
     ),
 ) -> None:
-    """Write a starter config that fits this machine."""
+    """Write a starter config that fits this machine and, if it uses CMake, this project."""
     from workbench.matrix.starter import write_starter
 
     write_starter(config)

@@ -33,6 +33,10 @@ class LoggingEnvironment:
     def versions(self) -> Mapping[str, str]:
         return self._inner.versions
 
+    @property
+    def packages(self) -> Mapping[str, str]:
+        return self._inner.packages
+
     def start(self, command: Command, log: Path) -> Process:
         # Our device probe is built by the newer toolchain, so what it loads proves nothing.
         if self.built.product.folder in (*command.readable, *command.writable):

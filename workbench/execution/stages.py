@@ -152,7 +152,7 @@ class Stages:
         try:
             product = self.suites.of(cell).build(BuildRequest(cell, environment, arch, log, owner=cell))
         except BuildFailed as failure:
-            built_with = self._built_with(self.builder(cell, environment, log), versions, arch)
+            built_with = _built_with(self.builder(cell, environment, log), environment, versions, arch)
             failure.evidence = msgspec.structs.replace(
                 failure.evidence, versions=built_with, row_arch=cell.arch
             )
@@ -180,7 +180,7 @@ class Stages:
             inventory=inventory,
             not_compiled=not_compiled,
             cpu_seconds=product.cpu_seconds,
-            versions=self._built_with(builder, built.promised, built.arch),
+            versions=_built_with(builder, built.environment, built.promised, built.arch),
             row_arch=cell.arch,
         )
 
@@ -241,12 +241,6 @@ class Stages:
             cell.names, facts, [*self.config.file.expect, *self.suites.of(cell).expectations()]
         )
 
-    def _built_with(self, builder: Builder, promised: Mapping[str, str], arch: str | None) -> dict[str, str]:
-        versions = dict(promised)
-        if "gcc" not in versions:
-            versions |= builder.host_compiler_version()
-        return versions | ({"arch": arch} if arch else {})
-
     def _is_timed(self, cell: Cell) -> bool:
         return self.suites.of(cell).is_timed(self.case_names(cell))
 
@@ -301,6 +295,15 @@ def _require_device_kind(cell: Cell, probe: Probe) -> None:
             f"it asks for a {cell.device} and found a {probe.kind} ({probe.device}). "
             "`workbench doctor` checks drivers and passthrough."
         )
+
+
+def _built_with(
+    builder: Builder, environment: Environment, promised: Mapping[str, str], arch: str | None
+) -> dict[str, str]:
+    versions = {**promised, **environment.packages}
+    if "gcc" not in versions:
+        versions |= builder.host_compiler_version()
+    return versions | ({"arch": arch} if arch else {})
 
 
 def _require_versions(promised: Mapping[str, str], found: Mapping[str, str]) -> None:

@@ -106,7 +106,10 @@ def steps_between(ends: Pair, catalog: Catalog) -> list[Cell]:
 def _toolkits(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:
     for release in catalog.releases(old.vendor):
         if Version(old.version) < Version(release.version) < Version(new.version):
-            yield Toolchain(old.vendor, release.version, release, gcc=old.gcc, hip=old.hip)
+            # The row's other axes stay; these three belong to one release.
+            yield replace(
+                old, version=release.version, release=release, cusparse=None, image=None, activate=None
+            )
 
 
 def _cusparses(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:

@@ -111,6 +111,9 @@ def run_gate(
         outcome,
         sources=run.sources,
         selection=run.selection,
+        host_code_only=tuple(
+            new.id for _, new in pairs if new.device == "cpu" and not new.toolchain.record.has_cpu_device
+        ),
         left_behind=tuple(left_behind(old_release, new_release)),
         folder=str(folder.path),
     )

@@ -26,6 +26,13 @@ def default_rows(catalog: Catalog) -> list[Row]:
     return rows
 
 
+def project_row(catalog: Catalog, vendor: Vendor) -> Row:
+    """For a user's own project: it runs if this machine has a device for it, and else is only compiled."""
+    if gpus := discover(vendor):
+        return _row(vendor, _recent(catalog, vendor, gpus[0]), "gpu")
+    return _row(vendor, _recent(catalog, vendor, None), "cpu" if VENDORS[vendor].has_cpu_device else "none")
+
+
 def default_device(vendor: Vendor) -> DeviceKind:
     return "cpu" if VENDORS[vendor].has_cpu_device and not discover(vendor) else "gpu"
 

@@ -39,9 +39,11 @@ def describe_outcome(outcome: GateOutcome) -> Iterator[Block]:
 def describe_basis(outcome: GateOutcome) -> Iterator[Text]:
     """A verdict on builds must not be read as one on results or speed."""
     if outcome.evidence == "compiled":
-        yield Text("Compiled only: nothing ran, so results and speed were not checked.", "muted")
+        yield Text("A compile-only gate: nothing ran, so no test or benchmark was checked.", "muted")
     elif outcome.only_compiled:
         yield Text(f"Compiled only, so that nothing of it ran: {', '.join(outcome.only_compiled)}.", "muted")
+    if outcome.host_code_only:
+        yield Text(f"Run with no GPU, so that no kernel ran: {', '.join(outcome.host_code_only)}.", "muted")
 
 
 def gate_annotations(outcome: GateOutcome, prefix: str) -> Iterator[str]:
@@ -111,7 +113,7 @@ def _surroundings(outcome: GateOutcome) -> Iterator[Block]:
     ]
     yield from _table("What differs", ("component", "baseline", "candidate"), differences)
     if outcome.left_behind:
-        yield Heading("Left behind")
+        yield Heading(f"Left behind by {outcome.candidate}")
         yield from map(Text, outcome.left_behind)
 
 

@@ -52,6 +52,8 @@ class GateOutcome(msgspec.Struct, frozen=True, kw_only=True):
     """`compiled` if nothing ran."""
     only_compiled: tuple[str, ...] = ()
     """The candidate's cells that did not run."""
+    host_code_only: tuple[str, ...] = ()
+    """The candidate's cells that ran on a CPU, where their kernels cannot."""
     baseline: str
     candidate: str
     device: str | None = None

@@ -63,6 +63,10 @@ class Environment(Protocol):
     def versions(self) -> Mapping[str, str]:
         """What the lock promises, under the names that a runner's probe uses."""
 
+    @property
+    def packages(self) -> Mapping[str, str]:
+        """The versions of further packages that a reader of a gate would ask about."""
+
     def start(self, command: Command, log: Path) -> Process:
         """Output is appended to `log`, up to a limit."""
 

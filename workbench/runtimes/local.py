@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -21,7 +21,7 @@ from workbench.runtimes.drivers import driver_links
 from workbench.runtimes.host import host_toolchain
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
 from workbench.runtimes.process import LocalProcess, children
-from workbench.runtimes.recipes import make_plan
+from workbench.runtimes.recipes import make_plan, notable_packages
 from workbench.runtimes.sources import network_variables
 from workbench.runtimes.store import ToolchainStore, contents_digest, plain_name
 from workbench.runtimes.variables import ALWAYS, SYSTEM_PATH, host_variables, with_additions
@@ -60,6 +60,7 @@ class LocalEnvironment:
     fingerprint: str
     versions: Mapping[str, str]
     prefix: SharedPrefix | None = None
+    packages: Mapping[str, str] = field(default_factory=dict)
     runtime: RuntimeName = "local"
 
     def start(self, command: Command, log: Path) -> Process:
@@ -160,6 +161,7 @@ class LocalRuntime:
             digest(identity, str(path), contents_digest(plan, resolution)),
             plan.promised(resolution),
             SharedPrefix(path, partial(self.store.prefix, plan, resolution, log, lambda _: None)),
+            notable_packages(toolchain, needs, resolution),
         )
 
     def bare(self, additions: Mapping[str, str]) -> LocalEnvironment:

@@ -76,6 +76,8 @@ class _Recipe(msgspec.Struct, forbid_unknown_fields=True):
     """A suite's packages that come from Debian."""
     for_includes: dict[str, str] = {}
     """Small parts of the toolkit that a suite gets unasked if it includes a header that matches."""
+    notable: dict[str, str] = {}
+    """Packages whose version a gate shows though no probe reports it, each with the name to show."""
     part: list[_Part] = []
 
 
@@ -136,7 +138,7 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
         plan.base = _fill(recipe.base, values)
     flags = _flags(toolchain, needs, recipe)
     for spec in needs.packages:
-        name = re.split(r"[ =<>!~]", spec)[0]
+        name = _name_in(spec)
         if _matches_any(name, recipe.included):
             flags.add("libraries")
         elif name.startswith("apt:") or _matches_any(name, recipe.from_debian):
@@ -158,6 +160,19 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
             f"CuPy publishes no wheel for {toolchain.name}; take `cupy` out of that row's suites."
         )
     return plan
+
+
+def notable_packages(toolchain: Toolchain, needs: Needs, resolution: Resolution) -> dict[str, str]:
+    """The versions of what the suite asked for, and of what the recipe thinks worth showing."""
+    asked = [_name_in(spec).removeprefix("apt:") for spec in (*needs.packages, *needs.pip)]
+    titles = {name: name for name in asked} | _recipe_of(toolchain).notable
+    return {
+        titles[package.name]: package.version for package in resolution.packages() if package.name in titles
+    }
+
+
+def _name_in(spec: str) -> str:
+    return re.split(r"[ =<>!~]", spec)[0]
 
 
 def _matches_any(name: str, patterns: Iterable[str]) -> bool:

@@ -40,6 +40,7 @@ CUDA = VendorRecord(
     name="cuda",
     title="CUDA",
     maker="NVIDIA",
+    language="CUDA",
     compilers=(NVCC,),
     gpus=NVIDIA_GPUS,
     axes=("gcc", "cusparse", "hip"),

@@ -40,6 +40,7 @@ ONEAPI = VendorRecord(
     name="oneapi",
     title="oneAPI",
     maker="Intel",
+    language="SYCL",
     compilers=(ICPX,),
     gpus=INTEL_GPUS,
     has_cpu_device=True,

@@ -123,6 +123,8 @@ class VendorRecord:
     """`CUDA`, as prose spells it."""
     maker: str
     """`NVIDIA`."""
+    language: str
+    """`HIP`, as a CMakeLists.txt spells it."""
     compilers: tuple[CompilerRecord, ...]
     """Those that compile device code; the first is the default."""
     gpus: GpuDriver

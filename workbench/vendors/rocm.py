@@ -8,6 +8,7 @@ ROCM = VendorRecord(
     name="rocm",
     title="ROCm",
     maker="AMD",
+    language="HIP",
     compilers=(HIPCC,),
     gpus=AMD_GPUS,
     architecture_pattern=r"gfx\w+",

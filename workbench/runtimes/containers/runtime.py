@@ -21,7 +21,7 @@ from workbench.runtimes.containers.images import ImageDetails, Images, registry_
 from workbench.runtimes.install.job import require_space
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
 from workbench.runtimes.locks import building
-from workbench.runtimes.recipes import InstallPlan, make_plan
+from workbench.runtimes.recipes import InstallPlan, make_plan, notable_packages
 from workbench.runtimes.store import UNPACKED_RATIO, ToolchainStore, contents_digest
 from workbench.runtimes.variables import SYSTEM_PATH
 
@@ -35,6 +35,7 @@ class DockerEnvironment:
     """None for a ready image that is used as it is."""
     fingerprint: str
     versions: Mapping[str, str]
+    packages: Mapping[str, str]
     runtime: RuntimeName = "docker"
 
     def start(self, command: Command, log: Path) -> Process:
@@ -71,7 +72,8 @@ class DockerRuntime:
         if toolchain.image:  # Not every vendor's image has its compiler on PATH.
             variables["PATH"] = f"{variables.get('PATH', SYSTEM_PATH)}:{toolchain.record.usual_home}/bin"
         image = ContainerImage(self.engine, self.store.sources, details["Id"], variables)
-        return DockerEnvironment(image, tag, fingerprint, plan.promised(resolution))
+        packages = notable_packages(toolchain, needs, resolution)
+        return DockerEnvironment(image, tag, fingerprint, plan.promised(resolution), packages)
 
     def resolution(self, plan: InstallPlan, log: Path, notify: Notify, update: bool = False) -> Resolution:
         def pin_base(resolution: Resolution) -> Resolution:
