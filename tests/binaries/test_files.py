@@ -159,9 +159,10 @@ def test_what_ships(tmp_path):
     assert (inventory.kernels, inventory.producers) == ((), ())
 
 
-def test_a_wheel(tmp_path):
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED])
+def test_a_wheel(tmp_path, method):
     wheel = tmp_path / "mine-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(wheel, "w", method) as archive:
         archive.write(COMPILED / "cuda.o", "mine/_core.so")
         archive.writestr("mine/__init__.py", "")
 
@@ -169,9 +170,12 @@ def test_a_wheel(tmp_path):
 
     assert digests(inventory) == digests(inventory_of(COMPILED / "cuda.o"))
     assert (inventory.kernels[0].places, inventory.size_bytes) == (("mine/_core.so",), wheel.stat().st_size)
-    wheel.write_bytes(wheel.read_bytes()[:-30])
-    with pytest.raises(UsageError, match="cut off"):
-        inventory_of(wheel)
+    whole = wheel.read_bytes()
+    middle = len(whole) * 3 // 4
+    for content in (whole[:-30], whole[:middle] + b"wrong" + whole[middle + 5 :]):
+        wheel.write_bytes(content)
+        with pytest.raises(UsageError, match="cut off or damaged"):
+            inventory_of(wheel)
 
 
 def test_a_build_systems_trial_of_the_compiler_is_no_evidence(tmp_path):

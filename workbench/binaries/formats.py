@@ -1,6 +1,5 @@
 """Tells a file's format from its first bytes, and hands it to that format's reader."""
 
-import shutil
 import struct
 import tempfile
 import zipfile
@@ -14,9 +13,9 @@ from workbench.binaries.contents import DamagedBinary, FileContents
 from workbench.binaries.cubin import read_cubin
 from workbench.binaries.host import read_producers, read_requirements
 from workbench.binaries.ptx import is_ptx, read_ptx
+from workbench.binaries.wheel import member_chunks
 
 HEAD_BYTES = 4096
-ZIP_MAGIC = b"PK\x03\x04"
 _ARCHIVES = (archive.MAGIC, archive.THIN_MAGIC)
 _BUNDLES = (offload.MAGIC, offload.COMPRESSED_MAGIC)
 _MAGICS = (elf.MAGIC, fatbin.MAGIC, spirv.MAGIC, embedded.BITCODE_MAGIC, *_ARCHIVES, *_BUNDLES)
@@ -64,17 +63,17 @@ def read_file(path: Path, place: str) -> list[FileContents]:
     return [found, *members]
 
 
-def read_wheel_member(wheel: zipfile.ZipFile, member: zipfile.ZipInfo, place: str) -> list[FileContents]:
-    found = FileContents(place)
-    with noting_damage(found), wheel.open(member) as packed:
-        head = packed.read(HEAD_BYTES)
+def read_wheel_member(path: Path, wheel: zipfile.ZipFile, member: zipfile.ZipInfo) -> list[FileContents]:
+    found = FileContents(member.filename)
+    with noting_damage(found):
+        with wheel.open(member) as packed:
+            head = packed.read(HEAD_BYTES)
         if not is_compiled(head):
-            return unrecognised(place, head)
+            return unrecognised(found.place, head)
         with tempfile.NamedTemporaryFile(prefix="workbench-") as copy:
-            copy.write(head)
-            shutil.copyfileobj(packed, copy, 1 << 20)
+            copy.writelines(member_chunks(path, member))
             copy.flush()
-            return read_file(Path(copy.name), place)
+            return read_file(Path(copy.name), found.place)
     return [found]
 
 

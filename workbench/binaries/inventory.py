@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from workbench.binaries import formats
 from workbench.binaries.contents import FileContents
 from workbench.binaries.linking import DeviceLinker
+from workbench.binaries.wheel import ZIP_MAGIC
 from workbench.errors import UsageError
 from workbench.results.kernels import Inventory, Kernel, arch_order
 
@@ -80,7 +81,7 @@ def _read(path: Path, root: Path, pool: ThreadPoolExecutor) -> _GivenFile:
             head = file.read(formats.HEAD_BYTES)
     except OSError as error:
         return _GivenFile(path, 0, [FileContents(place, damage=f"cannot be opened ({error.strerror})")])
-    if head.startswith(formats.ZIP_MAGIC) or path.suffix == ".whl":
+    if head.startswith(ZIP_MAGIC) or path.suffix == ".whl":
         contents = _read_wheel(path, place, pool)
     elif formats.is_compiled(head):
         contents = formats.read_file(path, place)
@@ -96,9 +97,7 @@ def _read_wheel(path: Path, place: str, pool: ThreadPoolExecutor) -> list[FileCo
     with formats.noting_damage(found), zipfile.ZipFile(path) as wheel:
         # The largest first, so that no thread is left with a long job at the end.
         entries = sorted(wheel.infolist(), key=lambda entry: -entry.file_size)
-        for contents in pool.map(
-            lambda entry: formats.read_wheel_member(wheel, entry, entry.filename), entries
-        ):
+        for contents in pool.map(lambda entry: formats.read_wheel_member(path, wheel, entry), entries):
             members += contents
     if not (members or found.damage or path.suffix == ".whl"):
         return []
