@@ -25,6 +25,8 @@ _TIMEOUT_SECONDS = 900
 _DEVICE_RUNTIME = b"_cuda_device_runtime_cu_"
 # Python parses on one core anyway. One image at a time keeps memory to that of the largest.
 _PARSING = threading.Lock()
+# cuobjdump holds a whole file's code in memory, and two of them keep the parser busy.
+_UNPACKING = threading.Semaphore(2)
 
 
 @cache
@@ -123,7 +125,10 @@ def _run(folder: Path, *options: str) -> str:
     # Without -all it skips relocatable code in a file that also has linked code.
     command = [str(cuobjdump()), "-all", *options, "input"]
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False)
+        with _UNPACKING:
+            done = subprocess.run(
+                command, cwd=folder, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False
+            )
     except subprocess.TimeoutExpired as error:
         raise DamagedBinary(f"kept cuobjdump busy for {_TIMEOUT_SECONDS} s") from error
     if done.returncode:
