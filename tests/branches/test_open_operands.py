@@ -65,6 +65,7 @@ def judge(checkout, before, after):
             "-DFIRST=2500",
         ),
         ("", arm("CUDA_VERSION == 15000 + 20"), "", "-DCUDA_VERSION=15020"),
+        ("#define MAJOR (CUDA_VERSION / 1000)\n", arm("MAJOR == 17"), "", "-DCUDA_VERSION=17000"),
         ("", arm("CUDA_VERSION / 1000 == 17"), "", "-DCUDA_VERSION=17000"),
         ("", arm("CUDA_VERSION / 1000 == 15 && CUDA_VERSION % 1000 / 10 == 4"), "", "-DCUDA_VERSION=15040"),
     ],

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import groupby, pairwise, product
 
 from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.proof.change import HEAD
@@ -36,8 +36,10 @@ class ConditionInputs:
     """Those that `defined` asks about."""
     numbers: list[int] = field(default_factory=list)
     """In order of appearance."""
-    divisions: set[str] = field(default_factory=set)
-    """The operators that are used to take a number apart."""
+    quotients: set[int] = field(default_factory=set)
+    """The numbers with which a version's leading digits may be compared, like 17 in `V / 1000 == 17`."""
+    remainders: set[int] = field(default_factory=set)
+    """Likewise for its last digits, like 20 in `V % 1000 == 20`."""
 
     def numbers_for(self, *names: str) -> list[int]:
         """The numbers near which a condition on these macros may change its answer."""
@@ -82,6 +84,13 @@ class Dependencies:
             self.pasted |= pasted
             waiting = [[name] for name in pasted - inputs.names if (name,) not in seen]
         self._spread_measuring(inputs)
+        # As in `MAJOR == 17`, where MAJOR is `(V / 1000)`.
+        for name, thresholds in inputs.thresholds.items():
+            for body in self.bodies_of(name):
+                if "/" in body or ">>" in body:
+                    inputs.quotients.update(thresholds)
+                if "%" in body or "&" in body:
+                    inputs.remainders.update(thresholds)
         return inputs
 
     def need(self, side: int, path: str, directive: Directive) -> list[str]:
@@ -134,7 +143,8 @@ class Dependencies:
             int(found[0], 0) for token in tokens if (found := re.match(r"0x[\da-fA-F]+|[1-9]\d{0,18}", token))
         ]
         inputs.numbers += numbers
-        inputs.divisions |= {"/", ">>", "%", "&"}.intersection(tokens)
+        inputs.quotients |= _numbers_near(tokens, ("/", ">>"))
+        inputs.remainders |= _numbers_near(tokens, ("%", "&"))
         new = []
         for index, token in macros_in(tokens):
             if is_probed(tokens, index):
@@ -199,6 +209,19 @@ class Dependencies:
         formed = {a + b for a, b in product(words, {*words, "", "0", "1"})}
         known = {name for name in formed if self._has_definition(name) or name in self.derived.tested}
         return known | {a + b for a, b in product(prefixes, arguments) if not b.isdigit()}
+
+
+def _numbers_near(tokens: list[str], operators: tuple[str, ...]) -> set[int]:
+    """Those in the same operand of `&&` or `||` as one of these operators, but for the divisor."""
+    numbers = set()
+    for _, group in groupby(tokens, lambda token: token in ("&&", "||", "?", ":")):
+        operand = list(group)
+        if not any(operator in operand for operator in operators):
+            continue
+        for before, token in pairwise(["", *operand]):
+            if token.isdecimal() and before not in ("/", ">>", "%"):
+                numbers.add(int(token))
+    return numbers
 
 
 def _free(definition: Definition) -> list[str]:

@@ -189,9 +189,7 @@ class TrialMaker:
         ]
         tables = [plain]
         for name in computed:
-            if more := composed_values(
-                spans[name], inputs.numbers_for(name, TOOLKIT + name), inputs.divisions
-            ):
+            if more := composed_values(spans[name], inputs.quotients, inputs.remainders):
                 tables.append({**plain, name: [_number(value) for value in sorted(more)]})
         for release in next_releases(self._project.universe.example(chosen).toolkit, computed):
             tables.append(plain | {name: [_number(value)] for name, value in release.items()})

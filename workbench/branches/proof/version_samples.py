@@ -1,6 +1,7 @@
 """The values to try for a vendor's macro where only its range is known, as in a release not yet made."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 from itertools import pairwise, product
 
@@ -22,19 +23,18 @@ def next_releases(toolkit: Toolkit, names: list[str]) -> Iterator[dict[str, int]
             yield {name: span.low for name in own if (span := MACROS[name].encode(single))}
 
 
-def composed_values(span: Span, numbers: list[int], divisions: set[str]) -> set[int]:
-    """The values in the span whose digits spell these numbers, for tests like `VERSION / 1000 == 17`."""
-    if span.low == span.high or not divisions:
+def composed_values(span: Span, quotients: set[int], remainders: set[int]) -> set[int]:
+    """The values in the span that begin and end with these digits, for tests like `VERSION / 1000 == 17`."""
+    if span.low == span.high or not (quotients or remainders):
         return set()
-    leading = {number * 10**digits for number in numbers for digits in range(1, 8)}
-    trailing = {0, *numbers, *(number * 10 for number in numbers)} if divisions & {"%", "&"} else {0}
     # Far beyond the span's start, no value is a release that anyone could have had in mind.
     last = min(span.high, 3 * span.low)
-    rounded = (span.low + -span.low % 10**digits for digits in (2, 3))
-    starts = {span.low, *rounded, *(start for start in leading if span.low <= start <= last)}
-    return {
-        start + rest for start in starts for rest in trailing if rest * 10 < start and start + rest <= last
-    }
+    starts = {number * 10**digits for number in quotients for digits in range(1, 8)}
+    if remainders:
+        starts |= {math.ceil(span.low / unit) * unit for unit in (1, 100, 1000)}
+    ends = {0, *remainders, *(number * 10 for number in remainders)}
+    values = {start + end for start in starts for end in ends if end * 10 < start}
+    return {value for value in values if span.low <= value <= last}
 
 
 def near_thresholds(span: Span, numbers: list[int]) -> list[int]:
