@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.gate import kernels
 from workbench.gate.diagnostics import compare_diagnostics
 from workbench.results.build import BuildEvidence
-from workbench.results.diagnostics import Diagnostic
+from workbench.results.diagnostics import Diagnostic, summary_line
 from workbench.results.gate import Verdict
 from workbench.results.kernels import KernelChange, KernelPolicy, ShippingChange
 
@@ -64,7 +64,23 @@ def compare_builds(
 
 
 def judge_builds(builds: BuildComparison | None, policy: KernelPolicy) -> tuple[Verdict, Sequence[str]]:
-    """By the kernels alone: a build that failed is judged with the suite's cases."""
+    """A build that failed is judged with the suite's cases, and not here."""
+    verdict, reasons = _judge_kernels(builds, policy)
+    if verdict == "pass" and builds and (passed_over := _newly_passed_over(builds)):
+        return "inconclusive", [
+            f"The candidate's build went on after an error that the baseline's did not have: {passed_over}. "
+            "If that command is meant to fail, discard its output."
+        ]
+    return verdict, reasons
+
+
+def _newly_passed_over(builds: BuildComparison) -> str | None:
+    known = {found.cause for found in builds.baseline.diagnostics}
+    errors = [found for found in builds.candidate.diagnostics if found.tolerated and found.cause not in known]
+    return summary_line(errors) if errors else None
+
+
+def _judge_kernels(builds: BuildComparison | None, policy: KernelPolicy) -> tuple[Verdict, Sequence[str]]:
     if builds is None or builds.kernels is None:
         if policy == "report" or (builds and (builds.baseline.failed or builds.candidate.failed)):
             return "pass", ()
