@@ -30,8 +30,8 @@ _BY_PRODUCT = re.compile(
     r"(^|/)(__pycache__|\.nox|\.pytest_cache)/|\.(log|html|sw[op])$|(^|/)(nohup|slurm-[\d_]+)\.out$"
     r"|(^|/)(report|junit|results?|summary)[^/]*\.(xml|json|csv|md|txt)$"
 )
-# An editor's link into an ignored build folder, which no test follows.
-_EDITOR_LINKS = ("compile_commands.json",)
+# An editor's link into a build folder, or its lock on an open file. No test follows these.
+_TOOLS_LINK = re.compile(r"compile_commands\.json|\.#.*")
 _INCLUDE = re.compile(
     rb"#[ \t]*(?:include|include_next|embed)\b[ \t]*"
     rb'(?:["<]([^">\n]+)|[A-Za-z_\\@$][^\s(]*(?:\(|[ \t\r]*(?:$|/)))',
@@ -70,6 +70,9 @@ class Snapshot:
     """Links that leave the repository. They hold on this host, and dangle in a container."""
     links_to_ignored: dict[str, Path] = field(default_factory=dict)
     """Links to files that git ignores, which the copy lacks."""
+    dangling_links: list[str] = field(default_factory=list)
+    followed_links: dict[str, Path] = field(default_factory=dict)
+    """Links to other parts of the repository, whose files the copy holds in the link's place."""
 
     @property
     def digest(self) -> str:
@@ -141,9 +144,11 @@ def _add_folder(
         if not target.exists():
             # It may lead to what the build makes, or into the image.
             snapshot.files[in_copy] = _link(str(path.readlink()))
+            if not _TOOLS_LINK.fullmatch(path.name):
+                snapshot.dangling_links.append(in_copy)
         elif target.is_relative_to(repository) and _is_ignored(target, repository):
             snapshot.files[in_copy] = _link(os.path.relpath(target, path.parent))
-            if path.name not in _EDITOR_LINKS:
+            if not _TOOLS_LINK.fullmatch(path.name):
                 snapshot.links_to_ignored[in_copy] = target
         elif home:
             twin = Path(placed[home], target.relative_to(home))
@@ -152,8 +157,10 @@ def _add_folder(
             snapshot.files[in_copy] = SourceFile(_digest_behind_link(target), str(target))
             snapshot.links_outside[in_copy] = target
         elif target.is_dir():
+            snapshot.followed_links[in_copy] = target
             _add_folder(snapshot, target, f"{in_copy}/", {**placed, target: in_copy}, cache)
         else:
+            snapshot.followed_links[in_copy] = target
             snapshot.files[in_copy] = SourceFile(_file_digest(target))
 
 

@@ -105,3 +105,11 @@ def test_and_is_not_or_in_what_is_left_of_a_python_condition(checkout):
 def test_a_difference_is_blamed_on_its_own_hunk(checkout):
     hunks = judge(checkout, "a // old\nb\nc\nd\n", "a // new\nb\nc\ne\n").hunks
     assert [hunk.verdict for hunk in hunks] == ["equivalent", "changed"]
+
+
+@pytest.mark.parametrize(("name", "code"), [("limit", Exit.NO_VERDICT), ("other", Exit.OK)])
+def test_a_dead_assignment_that_made_a_name_local(checkout, name, code):
+    start = "import torch\nlimit = 1\ndef f():\n"
+    dead = f"    if int(torch.version.cuda.split('.')[0]) < 11:\n        {name} = 2\n"
+    end = "    return limit\n"
+    assert judge(checkout, start + dead + end, start + end, name="a.py").exit_code == code

@@ -50,3 +50,11 @@ def script(step):
 )
 def test_it_finds_the_release(bisect, steps, expected):
     assert bisect(*steps) == expected
+
+
+def test_a_difference_between_the_rows_is_not_blamed_on_a_release(project, bisect):
+    rows = [project.row(release, device="none", env={"STEP": script(8)}) for release in ("12.8", "12.9")]
+    rows[1]["env"] = {"STEP": UNDEFINED}
+    project.configure(rows, build='eval "$STEP"')
+    [found] = project.workbench("bisect", "cuda-12.8", "cuda-12.9").json["cases"]
+    assert (found["last_unchanged"], found["first_changed"]) == ("cuda-12.9-on-the-older-row", "cuda-12.9")

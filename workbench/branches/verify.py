@@ -17,6 +17,7 @@ from workbench.branches.proof.change import (
     Hunk,
     HunkJudgement,
     HunkVerdict,
+    changed_links,
     changed_paths,
     find_base,
     read_change,
@@ -99,6 +100,8 @@ def verify(project: SourceProject, config: Config, revision: str, cells: Sequenc
             not_code.append(path)
         else:
             hunks += _judge_file(path, before, head, derived)
+    for link in filter(project.is_in_scope, changed_links(root, base)):
+        hunks += _whole_file(link).unjudged("it is a link, and a file behind it changed outside this project")
     return Verification(
         base=base,
         hunks=hunks,
@@ -134,7 +137,7 @@ def _uncovered(project: SourceProject, config: Config, cells: Sequence[Cell]) ->
 def _judge_file(
     path: str, before: SourceProject, head: SourceProject, derived: DerivedMacros
 ) -> list[HunkJudgement]:
-    whole = FileChange(path, ("", ""), [Hunk(range(1, 1), range(1, 1))])
+    whole = _whole_file(path)
     if not language(path):
         return whole.unjudged("no preprocessor reads this kind of file")
     if problem := head.tree.unreadable.get(path):
@@ -151,6 +154,10 @@ def _judge_file(
     if _is_missed(path, head):
         return whole.unjudged("the file is gone, but another may still include, import or build it")
     return hunks
+
+
+def _whole_file(path: str) -> FileChange:
+    return FileChange(path, ("", ""), [Hunk(range(1, 1), range(1, 1))])
 
 
 def _is_missed(path: str, head: SourceProject) -> bool:

@@ -160,7 +160,7 @@ class Stages:
         return Built(cell, environment, product, arch, versions)
 
     def evidence(self, built: Built, log: Path) -> BuildEvidence:
-        """What a finished build shows. Raises `Unavailable` if another release's compiler made it."""
+        """What a finished build shows. Raises `Unavailable` if it is not the build that was meant."""
         cell, product = built.cell, built.product
         # A bundle was compiled elsewhere, and a borrowed product by the other side.
         if product.files is None or cell.built_by:
@@ -175,6 +175,13 @@ class Stages:
             and foreign_compiler(inventory, cell.toolchain, own)
         ):
             raise Unavailable(not_compiled)
+        shows_nothing = cell.device == "none" and not inventory.kernels
+        if shows_nothing and (source := self.suites.of(cell).file_with_kernels(cell)):
+            title = cell.toolchain.record.title
+            raise Unavailable(
+                f"{source} defines a kernel, and the build left no compiled one. Check that the build turns "
+                f"{title} on, and keeps its objects or libraries."
+            )
         return BuildEvidence(
             diagnostics=product.diagnostics,
             inventory=inventory,

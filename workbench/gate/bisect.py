@@ -100,7 +100,11 @@ def steps_between(ends: Pair, catalog: Catalog) -> list[Cell]:
             f"no release lies between {one.name} and {other.name}. To step through cuSPARSE, give its "
             "version on both sides: cuda-12.9-cusparse12.1.0 cuda-12.9-cusparse12.5.10."
         )
-    return [old, *(replace(old, toolchain=toolchain, row_name=None, row=None) for toolchain in between), new]
+    steps = [replace(old, toolchain=toolchain, row_name=None, row=None) for toolchain in between]
+    # Or the last release would be blamed for what the two rows do differently.
+    if (old.arch, old.env) != (new.arch, new.env):
+        steps.append(replace(old, toolchain=new.toolchain, row_name="on-the-older-row", row=None))
+    return [old, *steps, new]
 
 
 def _toolkits(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:
@@ -150,6 +154,8 @@ class _Steps:
         return CellEvidence.read(self.folders[step], cell.id)
 
     def _toolchain_of(self, cell: Cell) -> Toolchain:
+        if cell.toolchain == self.cells[self.last].toolchain:
+            return cell.toolchain
         return self._executor.resolve(cell.id)[0].toolchain
 
 

@@ -12,7 +12,7 @@ from workbench.errors import Unavailable, UsageError
 from workbench.execution.executor import Executor
 from workbench.execution.options import Options
 from workbench.execution.schedule import Watcher
-from workbench.files import run_git
+from workbench.files import repository_top, run_git
 from workbench.gate.builds import Waiver
 from workbench.gate.changes import compare_compiled
 from workbench.gate.conclusion import conclude
@@ -62,22 +62,30 @@ def _check_out(config: Config, base: str, folder: Path, cache: Cache) -> None:
     """Today's copy, submodules and all, with each file that has changed put back."""
     snapshot = take_snapshot(config.root, cache.root)
     snapshot.copy_to(folder)
-    listed = run_git(config.root, "diff", "--name-only", "--no-renames", "--relative", "-z", base, "--")
+    top = repository_top(config.root) or config.root
+    listed = run_git(top, "diff", "--name-only", "--no-renames", "-z", base, "--")
     if listed.returncode:
         raise Unavailable(f"git cannot compare {config.root} with {base}.")
+    origins = {"": config.root, **snapshot.followed_links}
     for name in os.fsdecode(listed.stdout).split("\0")[:-1]:
-        path, old = folder / name, run_git(config.root, "cat-file", "blob", f"{base}:./{name}")
-        if path.is_dir() or path.is_symlink():
-            raise Unavailable(
-                f"{name} is a submodule or a link that changed, so the base cannot be built here."
-            )
-        if old.returncode:
-            path.unlink(missing_ok=True)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(old.stdout)
+        for place, origin in origins.items():
+            if origin.is_relative_to(top / name) and origin != top / name:
+                raise Unavailable(f"the submodule {name} changed, so the base cannot be built here.")
+            if (top / name).is_relative_to(origin):
+                _put_back(folder / place / (top / name).relative_to(origin), top, name, base)
     if (config.root / lock.FILE_NAME).exists():
         shutil.copy(config.root / lock.FILE_NAME, folder)
     # Tracked again, or the ignore files would hide those that were added by force.
     run_git(folder, "init", "--quiet")
     run_git(folder, "add", "--all", "--force")
+
+
+def _put_back(copy: Path, top: Path, name: str, base: str) -> None:
+    if copy.is_dir() or (top / name).is_symlink():
+        raise Unavailable(f"{name} is a submodule or a link that changed, so the base cannot be built here.")
+    old = run_git(top, "cat-file", "blob", f"{base}:{name}")
+    if old.returncode:
+        copy.unlink(missing_ok=True)
+    else:
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(old.stdout)

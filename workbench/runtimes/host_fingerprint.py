@@ -76,6 +76,8 @@ def host_fingerprint(variables: Mapping[str, str], compiler: str | None, package
     for folder in _folders_in(variables, _LIBRARY_VARIABLES):
         files |= {*folder.glob("lib*.so*"), *folder.glob("lib*.a")}
 
+    files |= set(_python_packages(variables))
+
     # A compiler may be a script that starts another, of which only its own answer tells.
     scripts = [path for path in (compiler, _program(variables.get("CXX", "g++"), variables)) if path]
     versions = [_version(script, variables) for script in scripts if _is_script(script)]
@@ -96,6 +98,15 @@ def _programs(variables: Mapping[str, str]) -> set[Path]:
             if found := shutil.which(name, path=folder):
                 programs.add(Path(found).resolve())
     return programs
+
+
+def _python_packages(variables: Mapping[str, str]) -> Iterator[Path]:
+    """An extension is built against these, and a build's own environment is laid over them."""
+    if python := _program("python", variables) or _program("python3", variables):
+        prefix = Path(python).parent.parent
+        for pattern in ("lib*/python3*/*-packages", "local/lib/python3*/*-packages"):
+            for packages in prefix.glob(pattern):
+                yield from (*packages.glob("*-info"), *packages.glob("*.pth"), *packages.glob("*.egg-link"))
 
 
 def _program(name: str, variables: Mapping[str, str]) -> str | None:

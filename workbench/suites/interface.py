@@ -85,6 +85,9 @@ class Suite(Protocol):
     def inputs_digest(self) -> str:
         """Changes with any data that its cases use and its build does not."""
 
+    def file_with_kernels(self, cell: Cell) -> str | None:
+        """One of its sources that defines a kernel, if a build could quietly leave that out."""
+
     def expectations(self) -> Sequence[Expectation]:
         """Those that it brings itself."""
 

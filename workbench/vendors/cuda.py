@@ -41,6 +41,7 @@ CUDA = VendorRecord(
     title="CUDA",
     maker="NVIDIA",
     language="CUDA",
+    kernel_pattern=r"\b__global__\s+(static\s+)?void\b",
     compilers=(NVCC,),
     gpus=NVIDIA_GPUS,
     axes=("gcc", "cusparse", "hip"),

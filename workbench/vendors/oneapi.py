@@ -41,6 +41,7 @@ ONEAPI = VendorRecord(
     title="oneAPI",
     maker="Intel",
     language="SYCL",
+    kernel_pattern=r"[.>](parallel_for|single_task)\b",
     compilers=(ICPX,),
     gpus=INTEL_GPUS,
     has_cpu_device=True,

@@ -125,6 +125,8 @@ class VendorRecord:
     """`NVIDIA`."""
     language: str
     """`HIP`, as a CMakeLists.txt spells it."""
+    kernel_pattern: str
+    """Finds where a source file defines a kernel."""
     compilers: tuple[CompilerRecord, ...]
     """Those that compile device code; the first is the default."""
     gpus: GpuDriver

@@ -9,6 +9,7 @@ ROCM = VendorRecord(
     title="ROCm",
     maker="AMD",
     language="HIP",
+    kernel_pattern=r"\b__global__\s+(static\s+)?void\b",
     compilers=(HIPCC,),
     gpus=AMD_GPUS,
     architecture_pattern=r"gfx\w+",

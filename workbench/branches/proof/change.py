@@ -12,7 +12,7 @@ import msgspec
 from workbench.branches.prune import compare
 from workbench.branches.source import NEWLINE
 from workbench.errors import Unavailable, UsageError
-from workbench.files import run_git
+from workbench.files import repository_top, run_git, tracked_files
 
 HunkVerdict = Literal["equivalent", "changed", "unjudged"]
 
@@ -97,6 +97,19 @@ def changed_paths(root: Path, base: str) -> tuple[list[str], list[str]]:
     if tracked.returncode or untracked.returncode:
         raise UsageError(f"git cannot compare {root} with {base}; see what `git diff {base}` says.")
     return os.fsdecode(tracked.stdout).split("\0")[:-1], os.fsdecode(untracked.stdout).split("\0")[:-1]
+
+
+def changed_links(root: Path, base: str) -> list[str]:
+    """Links to other parts of the repository in which something differs."""
+    top = repository_top(root) or root
+    if top == root:
+        return []
+    tracked, untracked = changed_paths(top, base)
+    changed = [top / name for name in (*tracked, *untracked) if not (top / name).is_relative_to(root)]
+    links = [name for name in sorted(tracked_files(root)) if (root / name).is_symlink()]
+    return [
+        name for name in links if any(path.is_relative_to(os.path.realpath(root / name)) for path in changed)
+    ]
 
 
 def text_at(root: Path, base: str, path: str) -> str:

@@ -12,6 +12,7 @@ from workbench.branches.proof.change import HEAD, FileChange, HunkJudgement, Lin
 from workbench.branches.proof.cmake_decider import CMakeDecider
 from workbench.branches.proof.lines import differing
 from workbench.branches.proof.python_decider import PythonDecider
+from workbench.branches.proof.python_scopes import rebound_names
 from workbench.branches.proof.script_samples import ReleaseSample, samples
 from workbench.branches.scripts import cmake_conditions as cmake
 from workbench.branches.scripts import python_conditions as python
@@ -54,7 +55,8 @@ def prove_script(change: FileChange, project: SourceProject) -> list[HunkJudgeme
 
     differences = list(_changed_comments(texts))
     if not is_cmake:
-        differences += _syntax_errors(texts, base, head)
+        differences += _indentation_errors(base, head)
+        differences += rebound_names(texts)
 
     tried = list(samples(project, change.path, "\n".join(tests)))
     if is_cmake:
@@ -118,16 +120,12 @@ def _changed_comments(texts: list[str]) -> Iterator[LineDifference]:
             yield LineDifference(side, line, "unjudged", f"`{comment[:80]}` is more than a comment")
 
 
-def _syntax_errors(
-    texts: list[str], base: list[OutlineItem], head: list[OutlineItem]
-) -> Iterator[LineDifference]:
-    """Those that the change brings in. Python cannot parse Cython, so only its indentation is checked."""
+def _indentation_errors(base: list[OutlineItem], head: list[OutlineItem]) -> Iterator[LineDifference]:
+    """Those that the change brings in. For Cython, which Python cannot parse, no other syntax is checked."""
     if (broken := misindented(head)) and not misindented(base):
         yield LineDifference(
             HEAD, broken.line, "changed", f"line {broken.line} is wrongly indented or has no body"
         )
-    elif python.parse_python(texts[0]) and not python.parse_python(texts[1]):
-        yield LineDifference(HEAD, 1, "changed", "the file is no longer valid Python")
 
 
 def _scope_effects(body: list[OutlineItem]) -> set[str]:

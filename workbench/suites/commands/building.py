@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -26,6 +26,10 @@ from workbench.suites.commands.trace import shell
 from workbench.suites.commands.workspace import Workspace
 
 _NOT_INSTALLED = re.compile(r"(\S+) is already installed with the same version as the provided wheel")
+_TOOL_GAVE_UP = re.compile(
+    r"^(g?make(\[\d+\])?: \*\*\* .*Error \d+$|ninja: build stopped.*|-- Configuring incomplete.*)",
+    re.MULTILINE,
+)
 # The outer shell adds up the CPU time of everything that the build started.
 _TIMED = 'times=$1; shift; "$@"; status=$?; times > "$times"; exit $status'
 _MINUTES_AND_SECONDS = re.compile(r"(\d+)m([\d.]+)s")
@@ -56,7 +60,7 @@ def run_build(
     for folder in (objects, ours, out):
         folder.mkdir(parents=True, exist_ok=True)
     # Variables may give the compiler flags without being on its command line.
-    namespace = digest(variables, table.build)
+    namespace = digest(variables, table.build, ccache.header_names(snapshot))
     if not ccache.lists_all_includes(request.cell, table):
         namespace = ccache.whole_project_namespace(snapshot, namespace)
     script = (
@@ -94,6 +98,7 @@ def run_build(
     if status:
         errors = [found for found in diagnostics if not found.tolerated]
         raise BuildFailed(f"`build` exited with status {status}: {summary_line(errors)}", diagnostics)
+    _require_no_swallowed_error(output, diagnostics, snapshot)
     if skipped := _NOT_INSTALLED.search(output):
         raise Unavailable(
             f"pip kept the {skipped[1]} that was already installed, so no test would see this build. "
@@ -102,6 +107,19 @@ def run_build(
     made = [name for name, stamp in workspace.listing().items() if stamp and before.get(name) != stamp]
     notes = BuildNotes(diagnostics, warnings_in(output), tuple(_the_projects_own(made, workspace)))
     return notes, _cpu_seconds(ours)
+
+
+def _require_no_swallowed_error(output: str, diagnostics: Sequence[Diagnostic], snapshot: Snapshot) -> None:
+    """Even under `set -e`, a shell goes on to the next line after `make && ar …` fails."""
+    errors = [found for found in diagnostics if found.severity == "error"]
+    in_project = [error for error in errors if error.line and error.file in snapshot.files]
+    gave_up = _TOOL_GAVE_UP.search(output)
+    if in_project or gave_up:
+        what = gave_up[0] if gave_up and not errors else summary_line(in_project or errors)
+        raise Unavailable(
+            f"`build` exited with status 0, but a part of it failed: {what}. Put each command on a line of "
+            "its own, so that a failure ends the build. If this one is meant to fail, discard its output."
+        )
 
 
 def _the_projects_own(made: list[bytes], workspace: Workspace) -> Iterator[bytes]:

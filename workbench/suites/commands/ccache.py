@@ -1,5 +1,6 @@
 """Put ccache in front of the compilers that a user's build calls."""
 
+import os
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from workbench.suites.commands.workspace import Workspace
 from workbench.vendors.records import CompilerRecord
 
 _UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh")
 _PROSE = (".md", ".rst")
 _LAUNCHER = 'export CMAKE_{0}_COMPILER_LAUNCHER="${{CMAKE_{0}_COMPILER_LAUNCHER-ccache}}"'
 # Kokkos refuses a launcher for a C++ compiler that cannot compile CUDA, so that one gets a wrapper.
@@ -34,6 +36,15 @@ def lists_all_includes(cell: Cell, table: UserSuite) -> bool:
     settings = repr((table.packages, table.pip, table.build, cell.env, cell.toolchain.activate))
     return (
         cell.toolchain.compiler.lists_device_includes and "clang" not in settings and "ccache" not in settings
+    )
+
+
+def header_names(snapshot: Snapshot) -> list[bytes]:
+    """ccache watches the headers that were read, and would miss a new one that comes earlier on the path."""
+    included = {name.rpartition("/")[2] for name in snapshot.includes}
+    names = snapshot.files.keys() - snapshot.by_products
+    return sorted(
+        os.fsencode(name) for name in names if name.endswith(_HEADERS) or Path(name).name in included
     )
 
 

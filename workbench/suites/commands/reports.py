@@ -12,6 +12,7 @@ from workbench.results.model import FAILURES, CaseResult
 CAUSE_LENGTH = 2000
 _WORKER_CRASH = re.compile(r"worker '\w+' crashed while running .*")
 """As pytest-xdist says it."""
+_EXPECTED_FAILURE = re.compile(r"^XFAIL (.*::.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,19 @@ def read_tests(out: Path, log: Path, printed: str) -> Reported:
     )
 
 
-def read_times(out: Path, log: Path) -> Reported:
+def read_times(out: Path, log: Path, printed: str) -> Reported:
     """All the files of one `bench` command count as one launch."""
     try:
         files = [read_benchmarks(path) for path in _files(out, ".json")]
     except UsageError as error:
         raise Unavailable(str(error).replace(str(out), "$OUT")) from error
     launch = Launch.joined(files)
+    for line in _EXPECTED_FAILURE.findall(printed):
+        # The summary names a test from the working folder, and the file from pytest's root.
+        test = line.partition("::")[2] + " "
+        for name in [name for name in launch.samples if test.startswith(name.partition("::")[2] + " ")]:
+            del launch.samples[name]
+            launch.skipped[name] = "it failed, as its `xfail` mark expects"
     return Reported(
         cases=launch.cases(str(log)),
         files=len(files),

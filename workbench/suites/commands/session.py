@@ -127,7 +127,7 @@ class CommandSession:
             self._workspace.sources,
             {
                 **self._workspace.with_own_places(site.product.env),
-                **_to_the_end(site.product.env),
+                **_runner_settings(entry, site.product.env),
                 **variables,
                 "OUT": str(out),
             },
@@ -139,7 +139,9 @@ class CommandSession:
         status = run(site.environment, command, log, self._table.timeout)
         printed = log.read_text(encoding="utf-8", errors="replace")
         try:
-            reported = read_tests(out, log, printed) if entry.kind == "test" else read_times(out, log)
+            reported = (
+                read_tests(out, log, printed) if entry.kind == "test" else read_times(out, log, printed)
+            )
         except Unavailable as unreadable:
             return _Judged(None, unreadable if status == 0 else self._failure(entry, status, log))
         # A failed case accounts for an ordinary non-zero status, but not for a signal or a timeout.
@@ -181,10 +183,13 @@ def _lack_of_evidence(entry: _Entry, execution: Execution, reported: Reported) -
     return None
 
 
-def _to_the_end(variables: Mapping[str, str]) -> dict[str, str]:
+def _runner_settings(entry: _Entry, variables: Mapping[str, str]) -> dict[str, str]:
     """A project's own settings may stop a test program at its first failure. These outrank them."""
-    pytest_options = f"{variables.get('PYTEST_ADDOPTS', '')} --maxfail=0".strip()
-    return {"PYTEST_ADDOPTS": pytest_options, "GTEST_FAIL_FAST": "0"}
+    pytest_options = [variables.get("PYTEST_ADDOPTS", ""), "--maxfail=0"]
+    if entry.kind == "bench":
+        # pytest-benchmark's file does not say that a benchmark failed under `xfail`; the summary does.
+        pytest_options.append("-ra")
+    return {"PYTEST_ADDOPTS": " ".join(pytest_options).strip(), "GTEST_FAIL_FAST": "0"}
 
 
 def _entries(kind: str, commands: str | tuple[str, ...] | None) -> list[_Entry]:

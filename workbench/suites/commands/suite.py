@@ -21,9 +21,7 @@ from workbench.runtimes.process import run
 from workbench.runtimes.recipes import packages_for_includes
 from workbench.snapshot import Snapshot
 from workbench.suites.commands.building import BuildNotes, run_build
-from workbench.suites.commands.ccache import (
-    with_ccache,
-)
+from workbench.suites.commands.ccache import with_ccache
 from workbench.suites.commands.session import CommandSession
 from workbench.suites.commands.trace import shell
 from workbench.suites.commands.workspace import Workspace, tidy
@@ -38,7 +36,8 @@ _DEPENDENCIES = re.compile(
     re.IGNORECASE,
 )
 """Where a missing submodule is someone else's code, which a build asks for by itself if it needs it."""
-_VENV_SECONDS = 300
+_SOURCE_SUFFIXES = (".cu", ".cuh", ".hip", ".cpp", ".cc", ".cxx", ".hpp", ".h")
+_SHORT_COMMAND_SECONDS = 300
 _WORKSPACE_LAYOUT = 2
 """Raise it when a workspace that an earlier release made can no longer be used."""
 
@@ -68,6 +67,15 @@ class CommandSuite:
 
     def inputs_digest(self) -> str:
         return ""
+
+    def file_with_kernels(self, cell: Cell) -> str | None:
+        snapshot, pattern = self._snapshot(), re.compile(cell.toolchain.record.kernel_pattern)
+        for name in sorted(snapshot.files):
+            path = snapshot.root / name
+            is_own_source = name.endswith(_SOURCE_SUFFIXES) and not _DEPENDENCIES.search(name)
+            if is_own_source and path.is_file() and pattern.search(path.read_text(errors="replace")):
+                return name
+        return None
 
     def expectations(self) -> tuple[()]:
         return ()
@@ -117,6 +125,8 @@ class CommandSuite:
                 log.write(workspace.output())
                 tidy(workspace, snapshot.root)
             notes = msgspec.json.decode(workspace.notes.read_bytes(), type=BuildNotes)
+        if cell.device != "none":
+            _require_links_to_lead_somewhere(snapshot, request, workspace)
         return Product(
             workspace.folder,
             digest(*inputs, snapshot.digest),
@@ -151,6 +161,19 @@ def _require_whole_copy(snapshot: Snapshot, is_local: bool, is_tested: bool) -> 
         )
 
 
+def _require_links_to_lead_somewhere(snapshot: Snapshot, request: BuildRequest, workspace: Workspace) -> None:
+    """Asked after the build and inside the cell, since either may provide what the project lacks."""
+    for name in snapshot.dangling_links:
+        if _DEPENDENCIES.search(name) or not (workspace.sources / name).is_symlink():
+            continue
+        command = Command(["test", "-e", f"./{name}"], workspace.sources, readable=[workspace.folder])
+        if run(request.environment, command, request.log, _SHORT_COMMAND_SECONDS) != 0:
+            raise Unavailable(
+                f"the link {name} leads to {snapshot.files[name].link}, which is not there, so tests may be "
+                "lost. Provide its target, or have `build` remove the link if nothing needs it."
+            )
+
+
 def _distribution_name(sources: Path) -> str:
     """As a wheel's files spell it; empty if the project does not state one plainly."""
     for file in ("pyproject.toml", "setup.cfg", "setup.py"):
@@ -169,7 +192,7 @@ def _make_venv(request: BuildRequest, workspace: Workspace, variables: Mapping[s
         f'"$python" -I -c {shlex.quote(source)} {arguments}'
     )
     command = Command(shell(script), workspace.folder, variables, writable=[workspace.folder])
-    if run(request.environment, command, workspace.log, _VENV_SECONDS) != 0:
+    if run(request.environment, command, workspace.log, _SHORT_COMMAND_SECONDS) != 0:
         raise Unavailable(f"its Python cannot make a virtual environment: {first_error(workspace.output())}")
 
 

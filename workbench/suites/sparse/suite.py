@@ -33,6 +33,9 @@ class _SparseSuite:
     def sources(self) -> dict[str, str]:
         return {"kernels": kernels_digest()}
 
+    def file_with_kernels(self, cell: Cell) -> None:
+        return None
+
     def inputs_digest(self) -> str:
         return self.plan.fingerprint
 
