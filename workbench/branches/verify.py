@@ -28,10 +28,10 @@ from workbench.branches.tree import language
 from workbench.errors import Exit, UsageError, worst
 from workbench.matrix.config import Config, parse_config
 from workbench.matrix.model import Cell
-from workbench.paths import KERNELS
 from workbench.results.gate import EXIT_CODES, GateOutcome, Verdict
 from workbench.results.kernels import KernelChange
 from workbench.results.model import Run
+from workbench.suites.registry import builds_sources_in
 
 _NOT_CODE = re.compile(
     r"(?i)\.(md|rst|adoc|png|svg|jpe?g|pdf)$|(^|/)(readme|changelog|license|news)(\.txt)?$"
@@ -126,9 +126,7 @@ def _both_versions(
 
 
 def _uncovered(project: SourceProject, config: Config, cells: Sequence[Cell]) -> Mask:
-    # A suite that the config does not define builds workbench's own kernels, which may not be this project's.
-    has_our_kernels = KERNELS.is_relative_to(project.tree.root)
-    relevant = [cell for cell in cells if cell.suite in config.file.suite or has_our_kernels]
+    relevant = [cell for cell in cells if builds_sources_in(project.tree.root, config, cell)]
     built = {(cell.toolchain.vendor, triple(cell.toolchain.version)[:2]) for cell in relevant}
     covered = project.universe.where(lambda toolkit: (toolkit.platform, toolkit.versions.first[:2]) in built)
     return project.universe.promised & ~covered

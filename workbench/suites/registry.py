@@ -9,6 +9,7 @@ from workbench.build.builder import Builder
 from workbench.cache import Cache
 from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
+from workbench.paths import KERNELS
 from workbench.runtimes.interface import Environment
 from workbench.runtimes.sources import effective_sources
 from workbench.snapshot import Snapshot, take_snapshot
@@ -67,3 +68,8 @@ class Suites:
 def is_isolated(config: Config, cell: Cell) -> bool:
     """`Suite.is_isolated`, for a caller that will run nothing and should not wait for matrices to be read."""
     return cell.suite in config.file.suite
+
+
+def builds_sources_in(folder: Path, config: Config, cell: Cell) -> bool:
+    """A built-in suite compiles workbench's own kernels, which are in no other project."""
+    return cell.suite in config.file.suite or KERNELS.is_relative_to(folder)
