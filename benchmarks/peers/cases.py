@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.sparse.hosting import site_for
-from workbench.suites.sparse.session import SparsePlan, SparseSession
+from workbench.suites.sparse.plan import SparsePlan
+from workbench.suites.sparse.session import SparseSession
 
 
 @pytest.fixture(scope="session")
