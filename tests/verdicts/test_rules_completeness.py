@@ -332,10 +332,12 @@ def test_a_benchmark_may_not_take_a_tests_name(host):
         host.check("pytest sum fail", bench=bench(1))
 
 
-CHAINED_FORMS = ("{}", "{} | cat", "( {} )", "{{ {}; }}", "sh -c '{}'")
-"""Those that `&&` may follow."""
 FORMS = (
-    *CHAINED_FORMS,
+    "{}",
+    "{} | cat",
+    "( {} )",
+    "{{ {}; }}",
+    "sh -c '{}'",
     "{} || true",
     "{} || s=$?",
     "{} || exit 1",
@@ -357,13 +359,16 @@ def scripts(draw):
         form = draw(st.sampled_from(FORMS))
         script += form.format(f"pytest {name} {outcome} --junitxml=$OUT/{name}.xml")
         if name != names[-1]:
-            script += draw(st.sampled_from(["; ", "\n", " && "] if form in CHAINED_FORMS else ["; ", "\n"]))
+            script += draw(st.sampled_from(["; ", "\n", " && "]))
     return script + draw(st.sampled_from(["", "; exit ${s:-0}", "; echo finished"])), names
 
 
 @settings(max_examples=100)
 @given(scripts())
 @example((f"{FAILS} || true; {PASSES}", ["a", "b"]))
+@example((f"{FAILS} || exit 1 && {PASSES}", ["a", "b"]))
+@example((f"if true; then {FAILS}; else echo other; fi && {PASSES}", ["a", "b"]))
+@example((f"unit a lost $OUT/a.xml && unit c pass $OUT/c.xml; {PASSES}", ["a", "b", "c"]))
 def test_results_are_accepted_only_if_every_test_program_ran_and_reported(host, generated):
     """Accepted results pass as soon as each failure in them is an expected one."""
     script, names = generated
@@ -372,3 +377,15 @@ def test_results_are_accepted_only_if_every_test_program_ran_and_reported(host, 
     except (CellError, Unavailable):
         return
     assert sorted(host.ran) == sorted(reported) == names
+
+
+def test_a_crash_in_the_background_is_noticed(host):
+    with pytest.raises(CellError, match="background"):
+        host.check(f"sleep 9 & sleep 0.1; kill -SEGV $!; wait; {PASSES}")
+
+
+def test_a_job_that_left_no_report_is_noticed(host):
+    jobs = "unit a {} $OUT/a.xml & unit b pass $OUT/b.xml & wait"
+    assert host.check(jobs.format("pass")) == {"a": "pass", "b": "pass"}
+    with pytest.raises(Unavailable, match="left only 1"):
+        host.check(jobs.format("lost"))

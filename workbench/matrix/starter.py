@@ -62,4 +62,5 @@ def _row(row: Row, suites: str = "") -> str:
     releases = "".join(
         f"{vendor} = {json.dumps(getattr(row, vendor))}\n" for vendor in VENDORS if getattr(row, vendor)
     )
-    return f'[[matrix]]\n{releases}{suites}device = "{row.device}"  # "gpu", "cpu", or "none" to compile only\n\n'
+    device = f'device = "{row.device}"  # "gpu", "cpu", or "none" to compile only\n'
+    return f"[[matrix]]\n{releases}{suites}{device}\n"

@@ -44,6 +44,7 @@ _REPORT_OPTION = {
     "test": re.compile(r"--junit-?xml|--output-junit|--gtest_output"),
     "bench": re.compile(r"--benchmark_out\b|--benchmark-json|--json\b"),
 }
+_REPORT_FILE = re.compile(r"\.(xml|json)\b")
 _LOSES_CASES = re.compile(
     r"--stop-on-failure|--gtest_fail_fast|GTEST_FAIL_FAST=1|--abort(x|-after)?\b|--maxfail|--exitfirst"
     r"|--(stepwise|sw)\b|--gtest_repeat|--max-worker-restart"
@@ -103,6 +104,11 @@ def swallowed_crash(execution: Execution) -> str | None:
         runs_a_script = _shell_script(step.text, execution.sources) is not None
         if runs_a_script and (crash := _SHELL_SAW_A_CRASH.search(execution.output)):
             return f"a program that `{step.text}` started crashed ({crash[1]})"
+    # A bare `wait` succeeds however its jobs ended. A script may kill its own helpers, though.
+    programs = {step.text.partition(" ")[0] for step in execution.trace.steps}
+    for crash in _SHELL_SAW_A_CRASH.finditer(execution.output) if "wait" in programs else ():
+        if crash[1] != "Killed" or programs.isdisjoint(("kill", "pkill")):
+            return f"a program in the background crashed ({crash[1]})"
     return None
 
 
@@ -150,11 +156,11 @@ def _a_preset_stops(sources: Path) -> bool:
 
 
 def _lost_report(execution: Execution) -> str | None:
-    writers = [
-        step
-        for step in execution.trace.steps
-        if _REPORT_OPTION[execution.kind].search(step.text) and _is_test(step.text) and "OUT" in step.text
-    ]
+    # A job's status is not in the trace, so with jobs any command that names a report must leave it.
+    has_jobs = any(step.text == "wait" for step in execution.trace.steps)
+    tests = [step.text for step in execution.trace.steps if _is_test(step.text) and "OUT" in step.text]
+    option = _REPORT_OPTION[execution.kind]
+    writers = [text for text in tests if option.search(text) or (has_jobs and _REPORT_FILE.search(text))]
     if len(writers) > max(execution.reports, 1):
         return f"{len(writers)} programs left only {execution.reports} of their reports. {_USE_A_LIST}"
     return None
@@ -190,9 +196,12 @@ def _odd_status(execution: Execution) -> str | None:
 
 
 def _skipped_command(execution: Execution) -> str | None:
-    """Once a case has failed, everything that follows the first test program must still have run."""
+    """Once a case or its program has failed, all that follows the first test program must still have run."""
     steps, listing = execution.trace.steps, execution.trace.listing
-    if not execution.failing_reports or not steps:
+    a_writer_failed = any(
+        step.status and _is_test(step.text) and _NAMES_OUT.search(step.text) for step in steps
+    )
+    if not (steps and (execution.failing_reports or a_writer_failed)):
         return None
     first = next((at for at, step in enumerate(steps) if _is_test(step.text)), len(steps) - 1)
     before, found, rest = listing.partition(steps[first].text)
@@ -207,7 +216,7 @@ def _skipped_command(execution: Execution) -> str | None:
     for text in sorted({step.text for step in steps[first + 1 :]}, key=len, reverse=True):
         rest = rest.replace(text, " ")
     # What follows `||` is meant to be left out when all goes well.
-    for statement in re.sub(r"\|\|[^\n]*", "", rest).splitlines():
+    for statement in re.sub(r"(?m)\|\|.*?(?=&&|$)", "", rest).splitlines():
         if _SHELL_SYNTAX.sub("", statement):
             return f"`{statement.strip(' ;&')}` never ran. {_USE_A_LIST}"
     return None
@@ -225,6 +234,7 @@ def _without_other_branches(rest: str, depth: int) -> str:
             kept.append(line)
         elif indentation <= skipping_at and word in ("fi", "esac"):
             depth, skipping_at = indentation, None
+            kept.append(line)  # It may go on with `&&`.
     return "\n".join(kept)
 
 
