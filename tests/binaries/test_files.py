@@ -3,17 +3,21 @@
 import shutil
 import struct
 import subprocess
+import tarfile
 import zipfile
 import zlib
 
 import msgspec
 import pytest
+import zstandard
 
 from tests.binaries.helpers import COMPILED, SAMPLE_KERNELS, changes_between, inventory_of, without_parameters
-from workbench.binaries import offload
+from workbench.binaries import fatbin, offload
+from workbench.binaries.contents import FileContents, FoundKernel
+from workbench.binaries.linking import DeviceLinker
 from workbench.binaries.names import stable_name
 from workbench.errors import UsageError
-from workbench.results.kernels import Inventory
+from workbench.results.kernels import Inventory, Kernel
 
 needs_binutils = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++ and ar")
 
@@ -214,3 +218,59 @@ def test_an_archive_that_ends_between_two_members(tmp_path):
 )
 def test_stable_names(symbol, name):
     assert stable_name(symbol) == name
+
+
+@pytest.mark.parametrize("suffix", ["", "gz", "xz", "zst"])
+def test_a_tarball_is_read_and_so_is_a_wheel_inside_it(tmp_path, suffix):
+    with zipfile.ZipFile(tmp_path / "inner.whl", "w") as wheel:
+        wheel.write(COMPILED / "cuda.o", "core.so")
+    tarball = tmp_path / f"all.tar.{suffix}".rstrip(".")
+    with tarfile.open(tarball, f"w:{suffix.removesuffix('zst')}") as package:
+        package.add(tmp_path / "inner.whl", "inner.whl")
+        package.add(COMPILED / "sm_80.cubin", "k.cubin")
+    if suffix == "zst":
+        tarball.write_bytes(zstandard.compress(tarball.read_bytes()))
+
+    assert {kernel.places for kernel in inventory_of(tarball).kernels} == {("core.so", "k.cubin")}
+    tarball.write_bytes(tarball.read_bytes()[: tarball.stat().st_size // 2])
+    with pytest.raises(UsageError, match="cut off"):
+        inventory_of(tarball)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "is_unread"),
+    [("k.ptx", 80, False), ("k.compute_80.ptx", 80, False), ("k.ptx", 70, True), ("other.ptx", 80, True)],
+)
+def test_kept_ptx_is_read_through_the_cubin_made_from_it(tmp_path, name, target, is_unread):
+    shutil.copy(COMPILED / "sm_80.cubin", tmp_path / "k.sm_80.cubin")
+    (tmp_path / name).write_text(f".version 8.8\n.target sm_{target}\n.entry _Z5scalePf() {{}}")
+    assert any(kernel.unread for kernel in inventory_of(tmp_path).kernels) == is_unread
+
+
+@pytest.mark.parametrize(
+    ("units", "linked_objects", "unread"),
+    [
+        (({"a"}, {"b"}, {"a"}), 0, [False, True]),
+        (({"a"}, {"b"}, {"a", "b"}), 0, [False, False]),
+        ((set(), set(), set()), 1, [True, True]),
+        ((set(), set(), set()), 2, [False, False]),
+    ],
+)
+def test_a_linked_kernel_speaks_only_for_the_objects_that_went_into_it(units, linked_objects, unread):
+    *objects, library = files = [FileContents("", hip_units=ids) for ids in units]
+    for file, digest in zip(objects, "ab", strict=True):
+        file.add_unlinked("k", "arch", "not linked", digest)
+    library.kernels.append(FoundKernel(Kernel(name="k", arch="arch", digest="code")))
+    library.sycl_objects["k"] = linked_objects
+
+    linker = DeviceLinker(files)
+
+    assert [bool(list(linker.kernels_of(file))) for file in objects] == unread
+
+
+@pytest.mark.parametrize(("form", "is_unread"), [("tile ir", True), ("nvvm", False)])
+def test_other_forms_in_a_linked_file_are_unread_unless_the_linker_used_them(monkeypatch, form, is_unread):
+    monkeypatch.setattr(fatbin, "_other_forms", lambda folder: {form})
+    found = FileContents("lib.so", producers={("nvcc", "13.1")})
+    fatbin.read_fatbin(COMPILED / "cuda.o", found, linked=True)
+    assert any(entry.kernel.unread for entry in found.kernels) == is_unread

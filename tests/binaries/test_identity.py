@@ -159,6 +159,36 @@ def test_a_program_ships_only_what_the_device_linker_made(tmp_path):
     ]
 
 
+def test_ptx_is_read_only_through_machine_code_for_its_own_architecture(tmp_path):
+    script = """
+        echo '__global__ void k(float* x) { *x = 1; }' >k.cu
+        nvcc -fatbin -arch=compute_70 -code=compute_70,sm_80 k.cu -o lower
+        nvcc -rdc=true -shared -Xcompiler=-fPIC -arch=compute_90a -code=sm_90a,compute_90a k.cu -o same
+    """
+    compile_in(tmp_path, "cuda-12.9", script)
+
+    assert [kernel.arch for kernel in inventory_of(tmp_path / "lower").kernels if kernel.unread] == [
+        "compute_70"
+    ]
+    assert {kernel.arch for kernel in inventory_of(tmp_path / "same").kernels} == {"sm_90a"}
+
+
+@pytest.mark.parametrize("flags", ["-lineinfo", "-rdc=true -G"])
+def test_images_that_cuobjdump_gives_one_name_are_all_read(tmp_path, flags):
+    script = f"""
+        mkdir other
+        echo '__global__ void first(float* x) {{ *x = 1; }}' >k.cu
+        echo '__global__ void second(float* x) {{ *x = 2; }}' >other/k.cu
+        nvcc {flags} -arch=sm_80 -shared -Xcompiler=-fPIC k.cu other/k.cu -o k.so
+    """
+    compile_in(tmp_path, "cuda-12.9", script)
+
+    assert changes_between(tmp_path / "k.so", tmp_path / "k.so") == {
+        "first": "identical",
+        "second": "identical",
+    }
+
+
 def test_sycl_kernels_have_the_identity_of_their_spirv(tmp_path):
     script = """
         mkdir old moved
@@ -166,6 +196,9 @@ def test_sycl_kernels_have_the_identity_of_their_spirv(tmp_path):
         icpx -fsycl -shared old/sample.o -o old/libsample.so
         cp sample.cpp moved
         icpx -fsycl -fPIC -shared --offload-compress $PWD/moved/sample.cpp -o moved.so
+        icpx -fsycl -shared old/sample.o -Xs -cl-opt-disable -s -o options.so
+        cp -r old stray
+        icpx -fsycl -fPIC -DINITIAL=9 -c sample.cpp -o stray/never_linked.o
     """
     compile_in(tmp_path, "oneapi-2025.3", script)
 
@@ -173,6 +206,8 @@ def test_sycl_kernels_have_the_identity_of_their_spirv(tmp_path):
         "Scale": "identical",
         "LookUp": "identical",
     }
+    assert set(changes_between(tmp_path / "old", tmp_path / "options.so").values()) == {"changed"}
+    assert set(changes_between(tmp_path / "old", tmp_path / "stray").values()) == {"unread"}
     assert inventory_of(tmp_path / "old").producers == (("icpx", "2025.3"),)
     assert [bool(kernel.unread) for kernel in inventory_of(tmp_path / "old/sample.o").kernels] == [True, True]
 

@@ -7,7 +7,7 @@ import msgspec
 from workbench.binaries import elf
 from workbench.binaries.amdgpu_identity import CodeObjectPieces
 from workbench.binaries.contents import DamagedBinary, FileContents, FoundKernel
-from workbench.binaries.host import read_producers
+from workbench.binaries.host import read_hip_units, read_producers
 from workbench.binaries.identity import fingerprint
 from workbench.binaries.names import stable_name
 from workbench.binaries.waves import resident_waves
@@ -51,7 +51,9 @@ def arch_in(target: str) -> str:
 
 
 def read_code_object(file: elf.ElfFile, found: FileContents, bundle_target: str = "") -> None:
-    read_producers(file, found)
+    producers = read_producers(file)
+    found.producers |= producers
+    found.hip_units |= read_hip_units(file)
     notes = [note for owner, kind, note in file.notes() if (owner, kind) == (b"AMDGPU", _NT_AMDGPU_METADATA)]
     if not notes:
         found.add_unread("its code object has no metadata of version 3 or later", arch_in(bundle_target))
@@ -62,9 +64,12 @@ def read_code_object(file: elf.ElfFile, found: FileContents, bundle_target: str 
             raise DamagedBinary(f"holds a code object with damaged metadata ({error})") from error
         arch = arch_in(metadata.target or bundle_target)
         found.architectures.add(arch)
+        if metadata.kernels:
+            found.kernel_producers.add(producers)
         if file.type == elf.ET_REL:
+            digest = fingerprint(file.data[:])
             for kernel in metadata.kernels:
-                found.add_unlinked(stable_name(kernel.name), arch, "its code object is not linked")
+                found.add_unlinked(stable_name(kernel.name), arch, "its code object is not linked", digest)
         elif arch == UNKNOWN_ARCH:
             found.add_unread("its code object does not name its target")
         else:

@@ -1,5 +1,6 @@
 """What the reader of one format hands back."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from workbench.results.kernels import UNKNOWN_ARCH, Kernel
@@ -24,8 +25,8 @@ class FoundKernel:
     kernel: Kernel
     imports: frozenset[str] = frozenset()
     """Names that another object must define. The kernel's digest does not cover them yet."""
-    awaits_link: bool = False
-    """Compiler IR, which says nothing once the same kernel is found in linked form."""
+    ir_digest: str | None = None
+    """Of the compiler IR that holds it, which says nothing once it is found in linked form."""
 
 
 @dataclass
@@ -34,11 +35,18 @@ class FileContents:
 
     place: str
     ships: bool = False
+    is_object: bool = False
     kernels: list[FoundKernel] = field(default_factory=list)
     exports: list[DeviceExport] = field(default_factory=list)
     architectures: set[str] = field(default_factory=set)
     ptx: set[str] = field(default_factory=set)
     producers: set[tuple[str, str]] = field(default_factory=set)
+    kernel_producers: set[frozenset[tuple[str, str]]] = field(default_factory=set)
+    """For each image with kernels, the compilers that may have made it."""
+    hip_units: set[str] = field(default_factory=set)
+    """The ids that Clang gave to the compilations which went into this file."""
+    sycl_objects: Counter[str] = field(default_factory=Counter)
+    """For each kernel of a linked file, how many of the linker's objects held it."""
     soname: str | None = None
     needed: set[str] = field(default_factory=set)
     symbol_versions: set[str] = field(default_factory=set)
@@ -48,6 +56,6 @@ class FileContents:
         """For code whose kernels have no known names: the file's name stands for them."""
         self.kernels.append(FoundKernel(Kernel(name=self.place, arch=arch, unread=why)))
 
-    def add_unlinked(self, name: str, arch: str, why: str) -> None:
+    def add_unlinked(self, name: str, arch: str, why: str, ir_digest: str) -> None:
         kernel = Kernel(name=name, arch=arch, unread=why, linked=False)
-        self.kernels.append(FoundKernel(kernel, awaits_link=True))
+        self.kernels.append(FoundKernel(kernel, ir_digest=ir_digest))

@@ -37,7 +37,8 @@ def read_cubin(file: elf.ElfFile, found: FileContents) -> None:
         raise DamagedBinary("holds a cubin without a symbol table")
     sm, arch, releases = _target(file)
     found.architectures.add(arch)
-    found.producers.update(("nvcc", release) for release in releases)
+    producers = frozenset(("nvcc", release) for release in releases)
+    found.producers |= producers
     linked = file.type != elf.ET_REL
     pieces = CubinPieces(file)
     resources = _function_resources(file)
@@ -64,6 +65,7 @@ def read_cubin(file: elf.ElfFile, found: FileContents) -> None:
             linked=linked,
         )
         found.kernels.append(FoundKernel(kernel, frozenset() if linked else imports))
+        found.kernel_producers.add(producers)
     if not linked:
         found.exports.extend(pieces.exports(arch))
 

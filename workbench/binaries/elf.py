@@ -157,5 +157,12 @@ class ElfFile:
         return self.read(self.of_type(SHT_SYMTAB_SHNDX)[0])
 
 
+def end_of_tables(data: FileBytes, start: int) -> int:
+    """Of the section and segment tables of the file at `start`. In a cubin they follow the sections."""
+    segment_table, table, _, segment_bytes, segments, count, _ = _HEADER.unpack_from(data, start)[4:]
+    end: int = max(segment_table + segments * segment_bytes, table + count * _SECTION.size)
+    return start + end
+
+
 def _padded(size: int) -> int:
     return (size + 3) & ~3

@@ -2,7 +2,10 @@
 
 from workbench.binaries import amdgpu, elf, offload, spirv
 from workbench.binaries.contents import FileContents
+from workbench.binaries.host import read_hip_units
+from workbench.binaries.identity import fingerprint
 from workbench.binaries.names import stable_name
+from workbench.binaries.sycl_options import read_driver_options
 
 BITCODE_MAGIC = b"BC\xc0\xde"
 _BUNDLE_SECTION = offload.MAGIC.decode()
@@ -28,6 +31,7 @@ def read_offload_sections(file: elf.ElfFile, found: FileContents) -> None:
             continue
         if section.name == ".hip_fatbin":
             read_bundles(file.read(section), found)
+            found.hip_units |= read_hip_units(file)
         elif section.name == ".llvm.offloading":
             found.add_unread("the packages of Clang's new offload driver are not read")
         elif section.name.startswith(_BUNDLE_SECTION):
@@ -43,13 +47,17 @@ def _read_target_section(file: elf.ElfFile, section: elf.ElfSection, found: File
     content = file.read(section)
     arch = amdgpu.arch_in(triple) if "gfx" in triple else triple.partition("-")[0]
     if content.startswith(spirv.MAGIC) or (arch == spirv.ARCH and content.startswith(spirv.ZSTD_MAGIC)):
-        spirv.read_modules(content, found)
+        spirv.read_modules(content, found, read_driver_options(file))
+        found.sycl_objects.update(_listed_kernels(file, target))
     elif file.type == elf.ET_REL and kind.startswith("hip"):
+        found.hip_units |= read_hip_units(file)
+        ir_digest = fingerprint(content)
         for name in _stub_names(file):
-            found.add_unlinked(name, arch, _NOT_LINKED)
+            found.add_unlinked(name, arch, _NOT_LINKED, ir_digest)
     elif file.type == elf.ET_REL and kind == "sycl" and ".tgtsym" in file.section_index:
+        ir_digest = fingerprint(content)
         for name in _listed_kernels(file, target):
-            found.add_unlinked(name, arch, _NOT_LINKED)
+            found.add_unlinked(name, arch, _NOT_LINKED, ir_digest)
     else:
         found.add_unread(f"code for {target} is not read", arch)
 
@@ -65,6 +73,8 @@ def _listed_kernels(file: elf.ElfFile, target: str) -> list[str]:
     names = []
     for entry in file.read_named(".tgtsym").decode("latin-1").split("\0"):
         listed_target, _, symbol = entry.partition(".")
-        if listed_target == target and (symbol.startswith("_ZTS") or "__sycl_kernel_" in symbol):
+        # A linked file's section is named for the first part of the target alone.
+        is_ours = listed_target == target or listed_target.startswith(f"{target}-")
+        if is_ours and (symbol.startswith("_ZTS") or "__sycl_kernel_" in symbol):
             names.append(stable_name(symbol))
     return names

@@ -1,6 +1,7 @@
 """Tells a file's format from its first bytes, and hands it to that format's reader."""
 
 import struct
+import tarfile
 import tempfile
 import zipfile
 import zlib
@@ -8,12 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import zstandard
+
 from workbench.binaries import amdgpu, archive, elf, embedded, fatbin, offload, spirv
 from workbench.binaries.contents import DamagedBinary, FileContents
 from workbench.binaries.cubin import read_cubin
 from workbench.binaries.host import read_producers, read_requirements
 from workbench.binaries.ptx import is_ptx, read_ptx
-from workbench.binaries.wheel import member_chunks
 
 HEAD_BYTES = 4096
 _ARCHIVES = (archive.MAGIC, archive.THIN_MAGIC)
@@ -25,6 +27,7 @@ _DEVICE_MARKS = (b"nv_fatbin", b"nv_relfatbin", b"hip_fatbin", b"amdgcn-", b"nvp
 _MALFORMED = (struct.error, LookupError, ValueError, OverflowError)
 # zipfile raises RuntimeError for a method that it lacks, and for a password.
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_BAD_TARBALL = (tarfile.TarError, zstandard.ZstdError)
 _DEVICE_SUFFIXES = (".cubin", ".fatbin", ".hsaco", ".spv")
 _HOST_SUFFIXES = (".o", ".a", ".so")
 
@@ -47,7 +50,7 @@ def noting_damage(found: FileContents) -> Iterator[None]:
         yield
     except DamagedBinary as error:
         found.damage = str(error)
-    except (*_MALFORMED, *_BAD_ZIP) as error:
+    except (*_MALFORMED, *_BAD_ZIP, *_BAD_TARBALL) as error:
         found.damage = f"is cut off or damaged ({error})"
 
 
@@ -61,20 +64,6 @@ def read_file(path: Path, place: str) -> list[FileContents]:
         else:
             _read_code(data, path, found)
     return [found, *members]
-
-
-def read_wheel_member(path: Path, wheel: zipfile.ZipFile, member: zipfile.ZipInfo) -> list[FileContents]:
-    found = FileContents(member.filename)
-    with noting_damage(found):
-        with wheel.open(member) as packed:
-            head = packed.read(HEAD_BYTES)
-        if not is_compiled(head):
-            return unrecognised(found.place, head)
-        with tempfile.NamedTemporaryFile(prefix="workbench-") as copy:
-            copy.writelines(member_chunks(path, member))
-            copy.flush()
-            return read_file(Path(copy.name), found.place)
-    return [found]
 
 
 def _read_archive(data: elf.FileBytes, path: Path, found: FileContents) -> Iterator[FileContents]:
@@ -126,7 +115,9 @@ def _read_elf(data: elf.FileBytes, path: Path | None, found: FileContents) -> No
     if file.machine == elf.EM_AMDGPU:
         amdgpu.read_code_object(file, found)
         return
-    read_producers(file, found)
+    producers = read_producers(file)
+    found.producers |= producers
+    found.is_object = file.type == elf.ET_REL
     found.ships = file.type in (elf.ET_EXEC, elf.ET_DYN)
     if found.ships and not file.sections:
         found.add_unread("its section headers were stripped")
@@ -136,6 +127,9 @@ def _read_elf(data: elf.FileBytes, path: Path | None, found: FileContents) -> No
     if present.intersection(fatbin.SECTIONS):
         _read_fatbin(data, path, found, fatbin.is_device_linked(file))
     embedded.read_offload_sections(file, found)
+    # SPIR-V and compiler IR do not name their compiler, which made the host code too.
+    if found.kernels and not any(found.kernel_producers):
+        found.kernel_producers.add(producers)
 
 
 def _read_fatbin(data: elf.FileBytes, path: Path | None, found: FileContents, linked: bool = False) -> None:

@@ -13,10 +13,17 @@ _COMPILERS = {
 }
 
 
-def read_producers(file: elf.ElfFile, found: FileContents) -> None:
+def read_producers(file: elf.ElfFile) -> frozenset[tuple[str, str]]:
     comment = file.read_named(".comment").decode("latin-1")
+    producers: set[tuple[str, str]] = set()
     for compiler, pattern in _COMPILERS.items():
-        found.producers.update((compiler, version) for version in pattern.findall(comment))
+        producers.update((compiler, version) for version in pattern.findall(comment))
+    return frozenset(producers)
+
+
+def read_hip_units(file: elf.ElfFile) -> set[str]:
+    """Clang puts a symbol with a hash of the source's path and the options into host and device code."""
+    return {symbol.name for symbol in file.symbols if symbol.name.startswith("__hip_cuid_")}
 
 
 def read_requirements(file: elf.ElfFile, found: FileContents) -> None:

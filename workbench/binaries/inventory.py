@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +13,9 @@ from msgspec.structs import replace
 from workbench.binaries import formats
 from workbench.binaries.contents import FileContents
 from workbench.binaries.linking import DeviceLinker
-from workbench.binaries.wheel import ZIP_MAGIC
+from workbench.binaries.packages import read_any
 from workbench.errors import UsageError
-from workbench.results.kernels import Inventory, Kernel, arch_order
+from workbench.results.kernels import Inventory, Kernel, KernelOrigin, arch_order
 
 # Unpacking, hashing and cuobjdump run outside the interpreter's lock. More threads would only add memory.
 _THREADS = 4
@@ -48,7 +47,7 @@ def read_inventory(files: Sequence[Path], root: Path, strict: bool = False) -> I
             if found.damage:
                 found.add_unread(f"it {found.damage}")
             contents.append(found)
-    inventory = _summarise(contents, _size(given))
+    inventory = replace(_summarise(contents, _size(given)), origins=_origins(given))
     if strict and not (inventory.kernels or inventory.architectures or inventory.ptx):
         raise UsageError(
             f"{root} holds no GPU code. Give an object, a library, a program or a wheel that was built "
@@ -81,28 +80,20 @@ def _read(path: Path, root: Path, pool: ThreadPoolExecutor) -> _GivenFile:
             head = file.read(formats.HEAD_BYTES)
     except OSError as error:
         return _GivenFile(path, 0, [FileContents(place, damage=f"cannot be opened ({error.strerror})")])
-    if head.startswith(ZIP_MAGIC) or path.suffix == ".whl":
-        contents = _read_wheel(path, place, pool)
-    elif formats.is_compiled(head):
-        contents = formats.read_file(path, place)
-    else:
-        contents = formats.unrecognised(place, head)
-    return _GivenFile(path, path.stat().st_size, contents)
+    return _GivenFile(path, path.stat().st_size, read_any(path, place, head, pool))
 
 
-def _read_wheel(path: Path, place: str, pool: ThreadPoolExecutor) -> list[FileContents]:
-    """Or any other zip file. Members are named without the wheel, whose own name holds a version."""
-    found = FileContents(place)
-    members: list[FileContents] = []
-    with formats.noting_damage(found), zipfile.ZipFile(path) as wheel:
-        # The largest first, so that no thread is left with a long job at the end.
-        entries = sorted(wheel.infolist(), key=lambda entry: -entry.file_size)
-        for contents in pool.map(lambda entry: formats.read_wheel_member(path, wheel, entry), entries):
-            members += contents
-    if not (members or found.damage or path.suffix == ".whl"):
-        return []
-    found.ships = True
-    return [found, *members]
+def _origins(given: Sequence[_GivenFile]) -> tuple[KernelOrigin, ...]:
+    places: dict[tuple[tuple[tuple[str, str], ...], bool], str] = {}
+    for file in given:
+        for found in file.contents:
+            is_object = found.is_object and found is file.contents[0]
+            for producers in filter(None, found.kernel_producers):
+                places.setdefault((tuple(sorted(producers)), is_object), found.place)
+    return tuple(
+        KernelOrigin(producers=producers, place=place, is_object=is_object)
+        for (producers, is_object), place in sorted(places.items())
+    )
 
 
 def _size(given: Sequence[_GivenFile]) -> int:

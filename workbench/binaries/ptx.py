@@ -29,6 +29,11 @@ class PtxModule(NamedTuple):
     """The toolkits that may have written it."""
 
 
+def virtual_arch(arch: str) -> str:
+    """`sm_90a` gives `compute_90a`."""
+    return arch.replace("sm_", "compute_")
+
+
 def is_ptx(head: bytes) -> bool:
     return _START.match(head) is not None
 

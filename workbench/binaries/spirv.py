@@ -5,6 +5,7 @@ That identity is its whole module's: ids are numbered across the module, and are
 
 import hashlib
 import struct
+from collections.abc import Sequence
 
 from workbench.binaries import offload
 from workbench.binaries.contents import DamagedBinary, DeviceExport, FileContents, FoundKernel
@@ -24,23 +25,24 @@ _IMPORT = (1).to_bytes(4, "little")
 _AFTER_A_MODULE = (b"", bytes(4), MAGIC, ZSTD_MAGIC)
 
 
-def read_modules(data: FileBytes, found: FileContents) -> None:
-    """One or more, each of them plain or compressed, with padding between them."""
+def read_modules(data: FileBytes, found: FileContents, options: Sequence[bytes] = ()) -> None:
+    """One or more, each plain or compressed, with padding between them. The driver is given `options`."""
     position = 0
     while (position := offload.skip_padding(data, position)) < len(data):
         if data[position : position + 4] == ZSTD_MAGIC:
             module, position = offload.decompress(data, position, "zstd")
-            _read_module(module, 0, found)
+            _read_module(module, 0, found, options)
         else:
-            position = _read_module(data, position, found)
+            position = _read_module(data, position, found, options)
 
 
-def _read_module(data: FileBytes, start: int, found: FileContents) -> int:
+def _read_module(data: FileBytes, start: int, found: FileContents, options: Sequence[bytes]) -> int:
     """Returns where it ends, which its header does not say."""
     if data[start : start + 4] != MAGIC:
         raise DamagedBinary("holds something else where SPIR-V should start")
     # Of the header only the version counts: the rest names the tool and counts the ids.
     hashed = hashlib.sha256(data[start + 4 : start + 8])
+    hashed.update(b"\0".join(options))
     entry_points: list[tuple[bytes, str]] = []
     functions = set()
     imports: set[str] = set()

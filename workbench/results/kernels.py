@@ -49,6 +49,17 @@ class Kernel(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=F
     """False for relocatable device code, whose figures the device linker may still raise."""
 
 
+class KernelOrigin(msgspec.Struct, frozen=True, kw_only=True):
+    """The marks that a compiler left on some kernels."""
+
+    producers: tuple[tuple[str, str], ...]
+    """One of these made them."""
+    place: str
+    """The first file that holds such kernels."""
+    is_object: bool
+    """It is an object file by itself. Libraries and programs may hold a vendor's kernels too."""
+
+
 class Inventory(msgspec.Struct, frozen=True, kw_only=True):
     kernels: tuple[Kernel, ...] = ()
     architectures: tuple[str, ...] = ()
@@ -64,6 +75,7 @@ class Inventory(msgspec.Struct, frozen=True, kw_only=True):
     """Of libraries, programs and wheels; of objects only when there is nothing else."""
     producers: tuple[tuple[str, str], ...] = ()
     """The compilers that left their mark in the files: ("nvcc", "12.9"), ("clang", "17.0.6")."""
+    origins: tuple[KernelOrigin, ...] = ()
 
 
 class KernelChange(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -76,6 +88,8 @@ class KernelChange(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """Why it is unread, or what changed where the figures do not show it."""
     waiver: str | None = None
     """The reason why this change does not block."""
+    renamed_from: str | None = None
+    """Its name on the baseline, if that is another."""
 
 
 class ShippingChange(msgspec.Struct, frozen=True):
