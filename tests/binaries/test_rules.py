@@ -9,7 +9,7 @@ from workbench.gate.kernels import (
     waive_kernels,
     waive_shipping,
 )
-from workbench.reports.document import Table
+from workbench.reports.document import Code, Table
 from workbench.reports.kernels import describe_kernels
 from workbench.results.kernels import Inventory, Kernel, KernelFigures
 
@@ -156,3 +156,64 @@ def test_the_summary_leads_with_a_count_and_then_the_worst():
     assert blocks[0].text == "1 of 30 kernels identical; 28 worse, 1 changed."
     assert (len(worse.rows), worse.rows[0][0], worse.rows[0][-1]) == (10, "k27", "48 → 20")
     assert grown.rows[0][:3] == ("k28", "sm_80", "32 → 40")
+
+
+def test_changed_spirv_may_be_worse():
+    old, new = (Kernel(name="K", arch="spir64", digest=digest) for digest in "ab")
+    assert verdicts(compare([old], [new])) == "pass inconclusive fail"
+    assert verdicts(compare([old], [old])) == "pass pass pass"
+
+
+def old_reduce(argument, digest="a", **figures):
+    return kernel(digest, f"void cub::Reduce<{argument}, thrust::plus<int>>()", **figures)
+
+
+def new_reduce(argument, digest="a", **figures):
+    return kernel(digest, f"void cub::detail::Reduce<{argument}, cuda::std::plus<int>>()", **figures)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ([old_reduce("int")], [new_reduce("int")], ["identical"]),
+        ([old_reduce("int")], [new_reduce("int", "b")], ["changed"]),
+        ([old_reduce("int")], [new_reduce("int", "b", stack_bytes=8)], ["worse"]),
+        # Neither a heavier instance nor its code speaks for another.
+        (
+            [old_reduce("int"), old_reduce("long", "b", stack_bytes=8)],
+            [new_reduce("int", "b", stack_bytes=8), new_reduce("long")],
+            ["worse", "better"],
+        ),
+        # It may be either, and is worse than one of them.
+        (
+            [old_reduce("int"), old_reduce("long", "b", stack_bytes=16)],
+            [new_reduce("short", "c", stack_bytes=8)],
+            ["worse"],
+        ),
+        (
+            [old_reduce("int")],
+            [new_reduce("int"), new_reduce("long", "b", stack_bytes=8)],
+            ["identical", "worse"],
+        ),
+        ([old_reduce("int"), old_reduce("long")], [new_reduce("int")], ["removed", "identical"]),
+        ([old_reduce("int"), old_reduce("int", arch="sm_70")], [new_reduce("int")], ["removed", "identical"]),
+        ([old_reduce("int")], [kernel("b", "void cub::Scan<int>()")], ["removed", "added"]),
+        ([kernel(name="a::k()")], [kernel(name="b::k()")], ["identical"]),
+        ([kernel(name="a::k()"), kernel(name="a::l()")], [kernel(name="b::k()")], ["removed", "identical"]),
+        ([kernel(name="a::k()")], [kernel("b", "b::k()")], ["removed", "added"]),
+        ([kernel(name="cuda::a::k()")], [kernel("b", "cuda::b::k()")], ["removed", "added"]),
+    ],
+)
+def test_renamed_kernels(old, new, expected):
+    assert [change.change for change in compare(old, new)] == expected
+
+
+def test_the_summary_names_what_was_removed_and_renamed():
+    gone = [kernel("gone", f"gone{number}") for number in range(4)]
+    dropped = [kernel("old", f"k{number}", "sm_70") for number in range(11)]
+
+    changes = compare([old_reduce("int"), *gone, *dropped], [new_reduce("int")])
+
+    removed, renamed = (block.text for block in describe_kernels(changes) if isinstance(block, Code))
+    assert removed.splitlines() == ["sm_70  11 kernels", *(f"sm_80  gone{number}" for number in range(4))]
+    assert "was cub::Reduce<int, thrust::plus<int>>()" in renamed

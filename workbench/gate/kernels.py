@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
+from workbench.binaries.renames import Bodies, find_renames
 from workbench.results.gate import Verdict
 from workbench.results.kernels import (
     Inventory,
@@ -25,18 +26,44 @@ _BLOCKING: dict[KernelPolicy, tuple[KernelChangeKind, ...]] = {
     "no-worse": ("worse", "removed"),
     "identical": ("worse", "changed", "better", "added", "removed"),
 }
+_PARTIAL_FIGURES = (
+    "the figures leave out called functions, as they do before the device link and with an unbounded stack"
+)
 # Where several bodies share a name, the first of these that applies speaks for all.
-_GRAVEST_FIRST: tuple[KernelChangeKind, ...] = ("worse", "removed", "changed", "better", "identical")
+_GRAVEST_FIRST: tuple[KernelChangeKind, ...] = (
+    "worse", "removed", "unread", "added", "changed", "better", "identical",
+)  # fmt: skip
 
 
 def compare_kernels(old: Inventory, new: Inventory) -> tuple[KernelChange, ...]:
-    """One entry for each name and architecture."""
-    bodies: dict[tuple[str, str], tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
-    for side, inventory in enumerate((old, new)):
-        for kernel in inventory.kernels:
-            bodies[kernel.name, kernel.arch][side].append(kernel)
-    keys = sorted(bodies, key=lambda key: (key[0], arch_order(key[1])))
-    return tuple(_compare_bodies(name, arch, *bodies[name, arch]) for name, arch in keys)
+    """One entry for each name and architecture. A kernel that was renamed goes by its new name."""
+    before, after = _bodies_by_name(old), _bodies_by_name(new)
+    renames = find_renames(before, after)
+    changes = []
+    for name in sorted((before.keys() | after.keys()).difference(*renames.values())):
+        old_names = renames.get(name, [name])
+        archs = set(after.get(name, ())).union(*(before.get(old_name, ()) for old_name in old_names))
+        for arch in sorted(archs, key=arch_order):
+            new_bodies = after.get(name, {}).get(arch, [])
+            outcomes = []
+            for old_name in old_names:
+                old_bodies = before.get(old_name, {}).get(arch, [])
+                if old_bodies or new_bodies:
+                    change = _compare_bodies(name, arch, old_bodies, new_bodies)
+                    outcomes.append(change if old_name == name else replace(change, renamed_from=old_name))
+            changes.append(_gravest(outcomes))
+    return tuple(changes)
+
+
+def built_only_for_others(inventory: Inventory, wanted: str) -> list[str]:
+    """The kernels' architectures, if neither machine code nor PTX is for the wanted one."""
+    # Intel's code is not named for a device.
+    archs = {
+        kernel.arch for kernel in inventory.kernels if kernel.arch.startswith(("sm_", "compute_", "gfx"))
+    }
+    if _plain_arch(wanted) in {_plain_arch(arch.removeprefix("compute_")) for arch in archs}:
+        return []
+    return sorted(archs, key=arch_order)
 
 
 def compare_shipping(old: Inventory, new: Inventory) -> tuple[ShippingChange, ...]:
@@ -116,20 +143,27 @@ def judge_kernels(
         doubts.append(f"--kernels {policy} needs every kernel's code, and {unread} could not be read.")
     elif not any(change.change not in ("added", "removed", "unread") for change in changes):
         doubts.append(f"--kernels {policy} needs kernels to compare, and none was read on both sides.")
-    if policy == "no-worse" and (unknown := sum(map(_may_be_worse, changes))):
-        doubts.append(
-            f"--kernels no-worse cannot judge {counted(unknown, 'changed kernel')}: the figures leave out "
-            "called functions, as they do before the device link and with an unbounded stack."
-        )
+    if policy == "no-worse":
+        doubts += _unknown_figures(changes)
     if failures:
         return "fail", (*failures, *doubts)
     return ("inconclusive" if doubts else "pass"), tuple(doubts)
 
 
+def _unknown_figures(changes: Sequence[KernelChange]) -> Iterator[str]:
+    reasons = Counter(
+        _PARTIAL_FIGURES if change.candidate else "SPIR-V has no figures until the driver compiles it"
+        for change in changes
+        if _may_be_worse(change)
+    )
+    for reason, count in reasons.items():
+        yield f"--kernels no-worse cannot judge {counted(count, 'changed kernel')}: {reason}."
+
+
 def _may_be_worse(change: KernelChange) -> bool:
     if change.waiver or change.change not in ("changed", "better"):
         return False
-    return change.candidate is not None and change.candidate.partial
+    return change.candidate is None or change.candidate.partial
 
 
 def _compare_bodies(name: str, arch: str, old: Sequence[Kernel], new: Sequence[Kernel]) -> KernelChange:
@@ -146,10 +180,21 @@ def _compare_bodies(name: str, arch: str, old: Sequence[Kernel], new: Sequence[K
             candidate=_heaviest(new).figures if new else None,
             note=unread[0].unread if unread else None,
         )
-    # Linked code first: its figures are final, and `min` keeps the first of equals.
+    # Linked code first: its figures are final, and the first of equals speaks for all.
     pairs = sorted(_pair_bodies(old, new), key=lambda pair: _weight(pair[1]), reverse=True)
     changes = [_compare_pair(before, after) for before, after in pairs]
+    return _gravest(changes)
+
+
+def _gravest(changes: Sequence[KernelChange]) -> KernelChange:
     return min(changes, key=lambda change: _GRAVEST_FIRST.index(change.change))
+
+
+def _bodies_by_name(inventory: Inventory) -> dict[str, Bodies]:
+    bodies: dict[str, Bodies] = {}
+    for kernel in inventory.kernels:
+        bodies.setdefault(kernel.name, {}).setdefault(kernel.arch, []).append(kernel)
+    return bodies
 
 
 def _pair_bodies(old: Sequence[Kernel], new: Sequence[Kernel]) -> Iterator[tuple[Kernel, Kernel]]:

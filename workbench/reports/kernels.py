@@ -18,6 +18,7 @@ from workbench.words import counted
 
 MOST_ROWS = 10
 _FEW_ROWS = 5
+_MOST_NAMES = 20
 _NAME_WIDTH = 100
 _NAMESPACES = re.compile(r"\b(?:\w+::)+")
 _OTHER_KINDS: tuple[KernelChangeKind, ...] = ("worse", "changed", "better", "added", "removed", "unread")
@@ -37,8 +38,9 @@ def describe_kernels(changes: Sequence[KernelChange]) -> Iterator[Block]:
     yield from _figures_table("Changed", others, _FEW_ROWS)
     better = [change for change in by_kind["better"] if _register_growth(change) <= 0]
     yield from _figures_table("Better", better, _FEW_ROWS)
-    yield from _by_architecture("Removed", by_kind["removed"])
-    yield from _by_architecture("Added", by_kind["added"])
+    yield from _by_name("Removed", by_kind["removed"], changes)
+    yield from _by_name("Added", by_kind["added"], changes)
+    yield from _renamed(changes)
     yield from _by_architecture("Unread", by_kind["unread"])
     yield from _by_architecture("Waived kernels", [change for change in changes if change.waiver])
 
@@ -159,8 +161,50 @@ def _most_telling(changes: Sequence[KernelChange], most: int) -> list[KernelChan
     return sorted((change for _, change in ranked[:most]), key=_importance, reverse=True)
 
 
+def _by_name(title: str, changes: Sequence[KernelChange], every: Sequence[KernelChange]) -> Iterator[Block]:
+    """One line for each name. An architecture that came or went takes every kernel with it, and gets one."""
+    if not changes:
+        return
+    kept_archs = {change.arch for change in every if change.change not in ("added", "removed")}
+    whole_archs: Counter[str] = Counter(change.arch for change in changes if change.arch not in kept_archs)
+    lines = []
+    for arch in sorted(whole_archs, key=arch_order):
+        if whole_archs[arch] > MOST_ROWS and kept_archs:
+            lines.append((arch, counted(whole_archs[arch], "kernel")))
+    counted_archs = {arch for arch, _ in lines}
+    archs_of: dict[str, list[str]] = defaultdict(list)
+    for change in changes:
+        if change.arch not in counted_archs:
+            archs_of[change.name].append(change.arch)
+    for name, archs in list(archs_of.items())[:_MOST_NAMES]:
+        lines.append((", ".join(archs), _short_name(name)))
+    width = max(len(archs) for archs, _ in lines)
+    yield Heading(f"{title}: {len(changes):,}")
+    yield Code("\n".join(f"{archs:{width}}  {name}" for archs, name in lines))
+    yield from _left_out(len(archs_of) - _MOST_NAMES)
+
+
+def _renamed(changes: Sequence[KernelChange]) -> Iterator[Block]:
+    renamed = [change for change in changes if change.renamed_from]
+    if not renamed:
+        return
+    # Those that got worse first: the reader may want to check what they were compared with.
+    renamed.sort(key=lambda change: change.change != "worse")
+    pairs = list(dict.fromkeys((change.name, change.renamed_from or "") for change in renamed))
+    lines = [f"{_elided(name)}\n  was {_elided(old_name)}" for name, old_name in pairs[:_FEW_ROWS]]
+    yield Heading(f"Compared under a new name: {len(renamed):,}")
+    yield Code("\n".join(lines))
+    yield from _left_out(len(pairs) - _FEW_ROWS)
+
+
+def _elided(name: str) -> str:
+    """Keeps the namespaces, which are often all that a new name changes."""
+    name = name.removeprefix("void ")
+    return name if len(name) <= _NAME_WIDTH else f"{name[: _NAME_WIDTH - 1]}…"
+
+
 def _by_architecture(title: str, changes: Sequence[KernelChange]) -> Iterator[Block]:
-    """A lost architecture takes every kernel with it, so these are counted and not listed."""
+    """One cause or one waiver often covers every kernel, so these are counted and not listed."""
     if not changes:
         return
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
