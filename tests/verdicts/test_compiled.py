@@ -82,6 +82,35 @@ def test_code_from_another_releases_compiler_is_no_evidence(project, sides):
     assert (done.code, "compiled by nvcc 12.9" in done.cell["cause"]) == (3, True)
 
 
+@pytest.mark.parametrize(
+    ("build", "code"),
+    [
+        ("cp own.cubin cuda.o $BUILD", 3),
+        ("cp own.ptx sm_80.cubin $BUILD", 3),
+        ("cp own.cubin sm_80.cubin $BUILD", 0),
+        ("cp own.cubin $BUILD; ar rc $BUILD/libvendor.a cuda.o", 0),
+    ],
+)
+def test_another_releases_kernels_may_come_only_from_a_vendor(project, sides, build, code):
+    cubin = (COMPILED / "sm_80.cubin").read_bytes()
+    # The version in this cubin's ELF header is its release.
+    (project.root / "own.cubin").write_bytes(cubin[:20] + bytes([128]) + cubin[21:])
+    project.write("own.ptx", ".version 8.7\n.target sm_80\n")
+    project.configure(["12.8"], build=build, test=GREEN)
+    done = project.workbench("run")
+    assert (done.code, "compiled by nvcc 12.9" in done.out) == (code, code == 3)
+
+
+@pytest.mark.parametrize(
+    ("arch", "file", "code"),
+    [("sm_90", "sm_80.cubin", 3), ("sm_80", "sm_80.cubin", 0), ("sm_80", "only_ptx.fatbin", 0)],
+)
+def test_the_architecture_that_the_row_names_must_be_built(project, sides, arch, file, code):
+    sides(made(file), made(file), arch=[arch])
+    done = project.workbench("gate", f"cuda-12.9-{arch}-old", f"cuda-12.9-{arch}-new")
+    assert (done.code, "Pass $WORKBENCH_ARCH" in done.out) == (code, code == 3)
+
+
 @pytest.mark.parametrize("devices", [("none", "cpu"), ("cpu", "none"), ("gpu", "gpu")])
 def test_a_row_that_was_meant_to_run_does_not_pass_by_compiling(project, sides, devices, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

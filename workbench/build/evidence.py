@@ -30,12 +30,25 @@ def inventory_of(files: Sequence[Path], root: Path, store: ContentStore) -> Inve
 
 
 def foreign_compiler(inventory: Inventory, toolchain: Toolchain, own_version: str | None) -> str | None:
-    """Such as `nvcc 12.4`, if another release made all that this kind of compiler made."""
-    producer = toolchain.compiler.producer
-    versions = [version for name, version in inventory.producers if name == producer]
-    if not own_version or not versions or any(agree(version, own_version) for version in versions):
+    """Such as `nvcc 12.4`, if another release made an object's kernels, or all kernels, or all files.
+
+    Libraries and programs may also hold a vendor's kernels, which any release may have made.
+    """
+    if not own_version:
         return None
-    return f"{producer} {versions[0]}"
+    compiler = toolchain.compiler.producer
+
+    def foreign(producers: Sequence[tuple[str, str]]) -> str | None:
+        versions = [version for name, version in producers if name == compiler]
+        if not versions or any(agree(version, own_version) for version in versions):
+            return None
+        return f"{compiler} {versions[0]}"
+
+    for origin in inventory.origins:
+        if origin.is_object and (other := foreign(origin.producers)):
+            return f"{other} (in {origin.place})"
+    of_kernels = [producer for origin in inventory.origins for producer in origin.producers]
+    return foreign(of_kernels) or foreign(inventory.producers)
 
 
 def why_not_compiled(inventory: Inventory, toolchain: Toolchain, own_version: str | None) -> str | None:
