@@ -6,6 +6,7 @@ add_sessions()
 
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import nox
@@ -15,6 +16,9 @@ from workbench.files import state_folder
 from workbench.matrix.cells import planned
 from workbench.matrix.config import load_config
 from workbench.results.folder import slug
+
+_REPORT_OPTIONS = ("--format", "--device", "--cell", "--tag")
+_REPORT_FLAGS = ("--parity", "--pairwise")
 
 
 def add_sessions(config: str | Path | None = None) -> None:
@@ -58,9 +62,7 @@ def add_sessions(config: str | Path | None = None) -> None:
         runs = [str(folder) for cell in cells if (folder := results() / slug(cell.id)).is_dir()]
         if not runs:
             session.error("No `matrix` session has run yet.")
-        # When it follows `matrix` in one call, the arguments were meant for that.
-        meant = any(word.partition("=")[0] == "--format" for word in session.posargs)
-        workbench(session, "report", "--current", *runs, *(session.posargs if meant else ()))
+        workbench(session, "report", "--current", *runs, *_for_report(session.posargs))
 
     @nox.session(python=False, default=False)
     def gate(session: nox.Session) -> None:
@@ -71,3 +73,12 @@ def add_sessions(config: str | Path | None = None) -> None:
     def branches(session: nox.Session) -> None:
         """Fail if a legacy branch is dead, or: nox -s branches -- verify --base REF."""
         workbench(session, "branches", *(session.posargs or ("prune", "--check")))
+
+
+def _for_report(words: Sequence[str]) -> list[str]:
+    """When `report` follows `matrix` in one call, most arguments were meant for that."""
+    kept = []
+    for previous, word in zip(["", *words], words, strict=False):
+        if word.partition("=")[0] in (*_REPORT_OPTIONS, *_REPORT_FLAGS) or previous in _REPORT_OPTIONS:
+            kept.append(word)
+    return kept

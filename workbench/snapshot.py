@@ -28,7 +28,7 @@ _READ_BEHIND_A_LINK_BYTES = 64 << 20
 # What a run, its report or a CI job leaves in the project between two shards.
 _BY_PRODUCT = re.compile(
     r"(^|/)(__pycache__|\.nox|\.pytest_cache)/|\.(log|html|sw[op])$|(^|/)(nohup|slurm-[\d_]+)\.out$"
-    r"|(^|/)(report|junit|results?|summary)[^/]*\.(xml|json|csv|md|txt)$"
+    r"|(^|/)((report|junit)[^/]*\.xml|report\.(json|csv|md)|summary\.md)$"
 )
 # An editor's link into a build folder, or its lock on an open file. No test follows these.
 _TOOLS_LINK = re.compile(r"compile_commands\.json|\.#.*")

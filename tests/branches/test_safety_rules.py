@@ -113,3 +113,21 @@ def test_a_dead_assignment_that_made_a_name_local(checkout, name, code):
     dead = f"    if int(torch.version.cuda.split('.')[0]) < 11:\n        {name} = 2\n"
     end = "    return limit\n"
     assert judge(checkout, start + dead + end, start + end, name="a.py").exit_code == code
+
+
+@pytest.mark.parametrize("also", ["local.mk", "mode"])
+def test_a_change_beside_a_valid_removal(checkout, also):
+    checkout.write("tool.py", "")
+    assert judge(checkout, CUDA + arm("CUDA_VERSION < 11000"), CUDA).exit_code == Exit.OK
+    if also == "mode":
+        (checkout.root / "tool.py").chmod(0o755)
+    else:
+        checkout.write(also, "FLAGS += -use_fast_math")
+    assert checkout.verify().exit_code == Exit.NO_VERDICT
+
+
+@pytest.mark.parametrize(("library", "is_pruned"), [("cusparse", True), ("cusparselt", False)])
+def test_another_library_under_cusparses_name(checkout, library, is_pruned):
+    start = f"from cupy_backends.cuda.libs import {library} as cusparse\n"
+    checkout.write("a.py", start + "if cusparse.get_build_version() < 11000:\n    old = 1\n")
+    assert bool(checkout.prune().changes) == is_pruned

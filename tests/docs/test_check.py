@@ -94,6 +94,11 @@ def test_true_statements(problems, text):
         "The minimum supported CUDA version is 12.1.",
         "Sparrow needs Python 3.11 and CUDA 12.0 or later.",
         "It requires ROCm 5.2.",
+        "The library only supports CUDA 11.0 or later.",
+        "- CUDA Toolkit, version 11.0 or later",
+        "CUDA 11.0 is the minimum supported version.",
+        "CUDA 11.0 is required.",
+        "Supports CUDA 11.0 through 12.9.",
         "Needs oneAPI 2024.2 or later.",
     ],
 )

@@ -111,3 +111,18 @@ def test_verify_looks_behind_a_link_that_leaves_the_project(project, tmp_path, m
     base = tmp_path / "base"
     _check_out(load_config(None), "HEAD", base, Cache(tmp_path / "cache"))
     assert [(base / name).read_text() for name in ("common/scale.h", "k.cu")] == ["2", guard]
+
+
+@pytest.mark.parametrize("named_in", ["build", "env"])
+def test_a_change_of_a_dependency_on_the_host_builds_again(project, tmp_path, named_in):
+    header = tmp_path / "kokkos" / "include" / "a.hpp"
+    header.parent.mkdir(parents=True)
+    place = {"build": header.parents[1], "env": "$KOKKOS"}[named_in]
+    row = project.row(env={"KOKKOS": str(header.parents[1])} if named_in == "env" else {})
+    project.configure(
+        [row], build=f"cp {place}/include/a.hpp $BUILD", test=f"grep good $BUILD/a.hpp; {GREEN}"
+    )
+    header.write_text("good")
+    assert project.workbench("run").code == 0
+    header.write_text("#error")
+    assert project.workbench("run").code == 1

@@ -240,9 +240,10 @@ def test_a_test_that_never_ran_on_either_side_is_missing(project):
     assert project.workbench(*GATE).verdicts["gpu"] == "missing"
 
 
-def test_a_flaky_baseline_does_not_hide_a_broken_test(project):
+def test_a_flaky_baseline_does_not_hide_a_broken_test(project, tmp_path):
+    project.configure(test=f"cp {tmp_path}/outcome.xml $OUT")
     for folder, inner in (("old/1", ""), ("old/2", "<failure/>"), ("new/1", "<failure/>")):
-        project.configure(test=junit(case("fine"), case("flaky", inner)))
+        (tmp_path / "outcome.xml").write_text(f"<testsuite>{case('fine')}{case('flaky', inner)}</testsuite>")
         project.workbench("run", "--out", folder)
     assert project.workbench("compare", "old", "new").verdicts["flaky"] == "broken"
 
@@ -254,3 +255,63 @@ def test_prebuilt_does_not_pass_what_the_candidate_compiled(project, tmp_path):
     project.configure(BOTH, test=f"g++ a.cpp -L$CUDA_HOME/lib -lcusparse; ./a.out; {GREEN}")
     done = project.workbench(*GATE, "--prebuilt")
     assert (done.code, "may not be the prebuilt" in done.json["reasons"][0]) == (3, True)
+
+
+@pytest.mark.parametrize("listed", [BOTH, BOTH[:1]])
+def test_a_named_row_beside_the_plain_one_is_gated_too(project, listed):
+    named = [project.row(release, name="fast", env={"BREAKS": "12.9"}) for release in listed]
+    project.configure([*BOTH, *named], test=f'test "${{BREAKS-}}" != $WORKBENCH_VERSION; {GREEN}')
+    assert project.workbench(*GATE).code == 1
+    assert project.workbench("gate", "cuda-12.8/mine", "cuda-12.9").code == 0
+
+
+@pytest.mark.parametrize(
+    ("then", "expect", "code"),
+    [
+        (
+            '<failure message="abort"/>',
+            [{"cases": "b", "xfail": "true", "failure": "digit", "reason": "r"}],
+            1,
+        ),
+        ('<failure message="digit"/>', [{"cases": "b", "xfail": "cuda < 12.9", "reason": "r"}], 0),
+        ('<failure message="another digit"/>', [], 0),
+    ],
+)
+def test_a_known_failure_excuses_no_other(project, then, expect, code):
+    old, new = (junit(case("a"), case("b", how)) for how in ('<failure message="digit"/>', then))
+    project.write("old.sh", old)
+    project.write("new.sh", new)
+    project.configure(BOTH, expect, test=f'eval "$({ON_NEW.format("cat new.sh", "cat old.sh")})"')
+    assert project.workbench(*GATE).code == code
+
+
+@pytest.mark.parametrize(("condition", "code"), [("cuda >= 12.9", 0), ("true", 0), ("cuda >= 12.8", 1)])
+def test_a_waiver_for_one_upgrade_does_not_cover_the_next(project, condition, code):
+    slower = ON_NEW.format(benchmarks({"name": "sum", "real_time": 2}), TIMED)
+    project.configure(BOTH, [{"cases": "sum", "slower": condition, "reason": "accepted"}], bench=slower)
+    assert project.workbench(*GATE).code == code
+
+
+def test_compare_refuses_a_side_of_several_commits(project, tmp_path):
+    project.configure(test=GREEN)
+    for number in "12":
+        project.write("a.cu", number)
+        project.workbench("run", "--out", tmp_path / "side" / number)
+    done = project.workbench("compare", tmp_path / "side" / "1", tmp_path / "side")
+    assert (done.code, "different sources" in done.error) == (2, True)
+
+
+def test_compare_keeps_two_programs_benchmarks_apart(project):
+    for side in ("old", "new"):
+        for program in ("half", "float"):
+            seconds = 2 if (side, program) == ("new", "half") else 1
+            report = {
+                "context": {"executable": f"{side}/{program}"},
+                "benchmarks": [{"name": "sum", "real_time": seconds}],
+            }
+            for launch in range(9):
+                project.write(f"{side}/{program}-{launch}.json", json.dumps(report))
+    assert project.workbench("compare", "old", "new").verdicts == {
+        "half: sum": "slower",
+        "float: sum": "same",
+    }

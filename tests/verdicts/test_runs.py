@@ -48,7 +48,8 @@ def test_a_folder_that_lost_its_failure_does_not_pass(project, lost):
 
 
 @pytest.mark.parametrize(
-    ("edited", "code"), [("kernel.cu", 2), ("new.cu", 2), ("job.log", 0), ("junit.xml", 0)]
+    ("edited", "code"),
+    [("kernel.cu", 2), ("new.cu", 2), ("job.log", 0), ("junit.xml", 0), ("results_ref.txt", 2)],
 )
 def test_shards_must_have_tested_the_same_sources(project, edited, code):
     project.configure(["12.8", "12.9"], test=GREEN)
@@ -145,3 +146,10 @@ def test_our_own_output_in_the_project_is_no_source(project):
         ["bash", "-eo", "pipefail", "-c", script], env={**os.environ, "PYTHONPATH": str(CHECKOUT)}
     )
     assert done.returncode == 0
+
+
+def test_a_cpu_does_not_stand_for_the_gpu_that_a_row_asks_for(project, tmp_path):
+    project.configure([project.row(device="gpu")], test=GREEN)
+    assert project.workbench("run", "--device=cpu", "--out", tmp_path / "shards" / "a").code == 0
+    assert project.workbench("report", tmp_path / "shards").code == 3
+    assert project.workbench("report", tmp_path / "shards", "--device=cpu").code == 0

@@ -21,6 +21,7 @@ _VERSION_NAME = re.compile(
     r"|CUPY_(?:CUDA|HIP)_VERSION|_?(?:driver|cusparse)\.(?:get_build_version|getVersion)"
     r"|_?runtime\.(?:is_hip|_is_hip_environment)|TEST_WITH_ROCM)\b"
 )
+_LIBRARIES = ("cusparse", "_cusparse", "driver", "_driver", "runtime", "_runtime")
 _OWNERS = ("torch", "cupy", "cupyx", "cupy_backends")
 
 
@@ -71,6 +72,11 @@ def _borrowed_name(path: str, text: str) -> str | None:
             origins = names.imports.get("*", set())
         # A relative import stays within the package that holds this file.
         packages = {origin.partition(".")[0] or package for origin in origins}
-        if not packages.issubset(_OWNERS) or (root != spelled and names.is_rebound(root)):
+        # As in `import cusparselt as cusparse`.
+        is_renamed = root in _LIBRARIES and any(
+            origin.rpartition(".")[2].lstrip("_") != root.lstrip("_")
+            for origin in names.imports.get(root, ())
+        )
+        if is_renamed or not packages.issubset(_OWNERS) or (root != spelled and names.is_rebound(root)):
             return f"`{spelled}` may not be PyTorch's or CuPy's here"
     return None

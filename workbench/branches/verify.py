@@ -18,6 +18,7 @@ from workbench.branches.proof.change import (
     HunkJudgement,
     HunkVerdict,
     changed_links,
+    changed_modes,
     changed_paths,
     find_base,
     read_change,
@@ -33,6 +34,9 @@ from workbench.results.kernels import KernelChange
 from workbench.results.model import Run
 from workbench.suites.registry import builds_sources_in
 
+_READ_BY_BUILDS = re.compile(
+    r"(?i)\.(mk|inc|bzl|bazel|bazelrc|cfg|toml)$|(^|/)((gnu)?makefile[^/]*|meson\.build|cmake\w*presets\.json)$"
+)
 _NOT_CODE = re.compile(
     r"(?i)\.(md|rst|adoc|png|svg|jpe?g|pdf)$|(^|/)(readme|changelog|license|news)(\.txt)?$"
     r"|(^|/)(workbench\.(toml|lock)|\.gitignore)$"
@@ -88,16 +92,22 @@ def verify(project: SourceProject, config: Config, revision: str, cells: Sequenc
     root, universe = project.tree.root, project.universe
     base = find_base(root, revision)
     tracked, untracked = changed_paths(root, base)
-    paths = sorted({*tracked, *filter(language, untracked)})
+    # Other untracked files are mostly what a build or an editor left.
+    paths = sorted(
+        {*tracked, *(path for path in untracked if language(path) or _READ_BY_BUILDS.search(path))}
+    )
     before, head = _both_versions(project, base, list(filter(language, paths)))
     derived = DerivedMacros(before)
     hunks: list[HunkJudgement] = []
     not_code, outside = [], []
+    other_modes = changed_modes(root, base)
     for path in paths:
         if not project.is_in_scope(path):
             outside.append(path)
         elif _NOT_CODE.search(path) or root / path == config.path:
             not_code.append(path)
+        elif path in other_modes:
+            hunks += _whole_file(path).unjudged("its mode changed, such as whether it is executable")
         else:
             hunks += _judge_file(path, before, head, derived)
     for link in filter(project.is_in_scope, changed_links(root, base)):

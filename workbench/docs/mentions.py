@@ -15,7 +15,7 @@ _WORD = (
 )
 _IMAGE = r"/dev-[a-z]+-[\d.]+(?=:)"
 _LINK = r"\]\([^()\s]{0,300}\)|<http[^<>\s]{0,300}>"
-_MARK = r"""[ \t\xa0_*`'":=@|(\[\]®™-]|\r?\n[ \t]{0,40}(?=[-\w])"""
+_MARK = r""",(?= version)|[ \t\xa0_*`'":=@|(\[\]®™-]|\r?\n[ \t]{0,40}(?=[-\w])"""
 _LEAD = rf"(?P<lead>(?:{_IMAGE}|{_LINK}|{_WORD}|>=|≥|&gt;=|{_MARK}){{0,24}}+)"
 _NUMBER = r"\d{1,4}(?:\.\d{1,6}){0,3}+(?!\d|\.\d|x\b| ?(?:%|×|[kmgt]i?b\b|[mµu]?s\b))"
 _FIRST = re.compile(rf"{_VENDOR}{_LEAD}(?P<version>{_NUMBER})", re.IGNORECASE)
@@ -29,7 +29,7 @@ _PACKAGED = {
 
 _OR_LATER = re.compile(
     r"""[*`'"]{0,2}(?:\.x)?(?:\+(?![a-z])|,?\s\(?(?:or|and)\s+(?:later|newer|higher|above|greater|up)\b"""
-    r"|\s\(?(?:minimum|at least|onwards?)\b)",
+    r"|\s\(?(?:minimum|at least|onwards?)\b|\sis the (?:minimum|oldest)\b)",
     re.IGNORECASE,
 )
 _FLOOR_IN_LEAD = re.compile(r">=|≥|&gt;=|min|at least", re.IGNORECASE)
@@ -37,9 +37,13 @@ _FLOOR_BEFORE = re.compile(
     r"\b(?:at least|minimum|minimal|oldest)\b(?:\W{1,4}[a-z]+){0,4}\W{0,4}$", re.IGNORECASE
 )
 _NEED_BEFORE = re.compile(rf"\b(?:requires?|needs?)\W{{1,4}}(?:(?:{MAKER_PATTERN}) )?$", re.IGNORECASE)
+_NEED_AFTER = re.compile(r" is (?:required|needed)\W*$", re.IGNORECASE)
+_SUPPORTS_BEFORE = re.compile(r"\bsupports\W{1,4}$", re.IGNORECASE)
+_RANGE_AFTER = re.compile(r" (?:to|through) \d", re.IGNORECASE)
 # "On CUDA 12.0+, it uses SpSM" sets a condition. "It runs on CUDA 12.0+" makes a promise.
 _CONDITION_BEFORE = re.compile(
-    r"(?:^\W*(?:on|for|with)|\b(?:if|when|since|only)\b(?:\s+\w+){0,3})\s+$", re.IGNORECASE
+    r"(?:^\W*(?:on|for|with)|\b(?:if|when|since|only(?! supports| requires| needs))\b(?:\s+\w+){0,3})\s+$",
+    re.IGNORECASE,
 )
 _CONTEXT = 200
 
@@ -79,10 +83,10 @@ def _listed(text: str, match: re.Match[str]) -> Iterator[Mention]:
     end = (later or match).end()
     after = re.split(r"[.!?;]\s|\n", text[end : end + _CONTEXT])[0]
     minimum = bool(later or _FLOOR_IN_LEAD.search(match["lead"]) or _FLOOR_BEFORE.search(before))
+    minimum = minimum or bool(_SUPPORTS_BEFORE.search(before) and _RANGE_AFTER.match(after))
     minimum = minimum and not _CONDITION_BEFORE.search(before)
-    yield Mention(
-        vendor, first, match.start("version"), minimum, bool(_NEED_BEFORE.search(before)), before, after
-    )
+    required = bool(_NEED_BEFORE.search(before) or _NEED_AFTER.match(after))
+    yield Mention(vendor, first, match.start("version"), minimum, required, before, after)
     end = match.end()
     # A far smaller number belongs to something else, such as cuDNN in "CUDA 11.2/8.1".
     while (item := _NEXT.match(text, end)) and dotted(item["version"])[0] >= first[0] - 1:

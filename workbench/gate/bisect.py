@@ -222,7 +222,8 @@ def _bisect_kernels(steps: _Steps) -> Bisection:
     def has_changed(final: KernelChange, step: int) -> bool | str:
         if isinstance(changes := changes_at(step), str):
             return changes
-        change = changes.get((final.name, final.arch))
+        # Until the release that renamed it, it goes by its first name.
+        change = changes.get((final.name, final.arch)) or changes.get((final.renamed_from or "", final.arch))
         kind = change.change if change else "identical"  # One that is added later is on neither side.
         if kind == "unread":
             return "its code could not be read"

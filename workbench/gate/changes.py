@@ -104,7 +104,16 @@ def _between_results(old: CaseResult, new: CaseResult) -> _Judgement:
         return "broken", f"{old.passes} of its reports passed, and now {new.passes} do ({_describe(new)})"
     if new.status in _FAILING and not new.executed:
         return "missing", f"it never ran on the candidate ({_describe(new)})"
+    if _fails_anew(old, new):
+        return "broken", f"{_describe(new)}; was {_describe(old)}"
     return "same", None if new.status == "unsupported" else _describe(new)
+
+
+def _fails_anew(old: CaseResult, new: CaseResult) -> bool:
+    """A failure that was expected does not excuse another one."""
+    if old.status != "xfail" or new.status not in _FAILING:
+        return False
+    return not (new.cause and (old.cause or "").endswith(new.cause))
 
 
 def _between_working_results(old: CaseResult, new: CaseResult) -> _Judgement:

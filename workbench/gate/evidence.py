@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from workbench.expect import Expectations
 from workbench.gate.builds import Waiver, compare_builds
 from workbench.gate.changes import Comparison, compare_compiled
+from workbench.matrix.features import parse
 from workbench.matrix.schema import Expectation
 from workbench.results.build import BuildEvidence
 from workbench.results.folder import CellRecord, RunFolder
@@ -41,14 +44,29 @@ def compare_evidence(
         comparison = compare_compiled(old.result, new.result)
     else:
         comparison = compare_cases()
-    if not (old.build or new.build):
-        return comparison
+    spent = [table for table in tables if _accepted_an_earlier_upgrade(table, old.record, new.record)]
+    expectations = None
+    if new.record and new.record.facts:
+        in_force = [table for table in tables if table not in spent]
+        expectations = Expectations(new.record.names, new.record.facts, in_force)
 
     def slower_waiver(name: str) -> str | None:
         return expectations.slower_waiver(name) if expectations else None
 
-    expectations = None
-    if new.record and new.record.facts:
-        expectations = Expectations(new.record.names, new.record.facts, tables)
+    spent_reasons = {table.reason for table in spent}
+    cases = [
+        structs.replace(case, waiver=slower_waiver(case.name)) if case.waiver in spent_reasons else case
+        for case in comparison.cases
+    ]
+    comparison = replace(comparison, cases=cases)
+    if not (old.build or new.build):
+        return comparison
     builds = compare_builds(old.build or BuildEvidence(), new.build or BuildEvidence(), waiver, slower_waiver)
     return replace(comparison, builds=builds)
+
+
+def _accepted_an_earlier_upgrade(table: Expectation, old: CellRecord | None, new: CellRecord | None) -> bool:
+    """`slower = "cuda >= 12.9"` excuses the move to 12.9, and no further slowdown from 12.9 to 13.0."""
+    if not (table.slower and ">" in table.slower and old and old.facts and new and new.facts):
+        return False
+    return old.facts.versions != new.facts.versions and parse(table.slower)(old.facts) is True

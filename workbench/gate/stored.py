@@ -24,6 +24,7 @@ from workbench.results.build import BuildEvidence
 from workbench.results.folder import CellRecord, RunFolder, is_run
 from workbench.results.gate import CaseChange, GateOutcome
 from workbench.results.kernels import KernelPolicy
+from workbench.results.merge import common_sources
 from workbench.results.model import CaseResult, CellResult, status_of
 
 MAX_LAUNCHES = 2000
@@ -185,8 +186,10 @@ def _read_side(path: Path, globs: Sequence[str]) -> list[Recording]:
 
 def _run_launches(paths: Sequence[Path]) -> list[_StoredLaunch]:
     launches = []
-    for folder in map(RunFolder, paths):
-        run = folder.read()
+    runs = {folder: folder.read() for folder in map(RunFolder, paths)}
+    # Launches of an earlier commit would dilute a change.
+    common_sources(list(runs.values()))
+    for folder, run in runs.items():
         if run.objections:
             raise Unavailable(f"{folder.path} has no verdict of its own: {run.objections[0].reason}")
         launches += [
@@ -205,8 +208,17 @@ def _file_launches(path: Path) -> list[_StoredLaunch]:
             f"{path} holds over {MAX_LAUNCHES:,} .json files. Name a folder with one side's launches."
         )
     launches = []
-    for launch in map(read_benchmarks, files):
-        cases = tuple(launch.cases())
+    recorded = list(map(read_benchmarks, files))
+    programs: dict[str, set[str | None]] = defaultdict(set)
+    for launch in recorded:
+        for case in launch.cases():
+            programs[case.name].add(launch.program)
+    for launch in recorded:
+        # Pooled with another program's benchmark of the same name, a slowdown would pass for noise.
+        cases = tuple(
+            replace(case, name=f"{launch.program}: {case.name}") if len(programs[case.name]) > 1 else case
+            for case in launch.cases()
+        )
         cause = None if cases else f"a file in {path} holds no benchmark."
         cell = CellResult(
             id="benchmarks", status=status_of(cases), device=launch.device, cause=cause, cases=cases

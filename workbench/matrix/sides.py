@@ -3,7 +3,7 @@
 The two sides must differ in nothing but what was asked, so a side that the matrix lacks copies a row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from workbench.errors import UsageError
@@ -42,6 +42,10 @@ def pair_sides(
     old = old_listed or _unlisted(config, old_side, old_suite, new_listed, as_spelled)
     new = new_listed or _unlisted(config, new_side, new_suite, old_listed, as_spelled)
     pairs = pair_cells(on_device(old, device), on_device(new, device), baseline, candidate)
+    if not old_suite and not as_spelled and _is_bare(old_side) and _is_bare(new_side):
+        for cell, twin in _other_rows(cells, old, new):
+            cell, twin = on_device([cell, twin], device)
+            pairs.append((cell, twin))
     if not new_side.arch:
         pairs = [_keeping_architecture(pair, config) for pair in pairs]
     return [_borrowing(pair) for pair in pairs] if prebuilt else pairs
@@ -70,6 +74,27 @@ def pair_cells(old: Sequence[Cell], new: Sequence[Cell], baseline: str, candidat
 def _side(name: str) -> _Side:
     label = name.partition("/")[0]
     return _Side(label, *(parse_name(label) or (None, None)))
+
+
+def _is_bare(side: _Side) -> bool:
+    return side.toolchain is not None and side.arch is None
+
+
+def _other_rows(cells: Sequence[Cell], old: Sequence[Cell], new: Sequence[Cell]) -> Iterator[Pair]:
+    """Beside its plain row, a toolchain may have rows with an `arch` or a `name`. `run` takes those too."""
+    baseline, candidate = old[0].toolchain, new[0].toolchain
+    if baseline.vendor != candidate.vendor:
+        return
+    listed = {
+        (cell.suite, cell.arch, cell.row_name): cell
+        for cell in cells
+        if cell.toolchain.name == candidate.name
+    }
+    taken = {cell.id for cell in old}
+    for cell in cells:
+        if cell.toolchain.name == baseline.name and cell.id not in taken:
+            twin = listed.get((cell.suite, cell.arch, cell.row_name))
+            yield cell, twin or replace(cell, toolchain=candidate, tags=(), row=None)
 
 
 def _release_of(side: _Side) -> object:

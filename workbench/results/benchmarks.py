@@ -42,6 +42,8 @@ class Launch:
 
     statistics: dict[str, str] = field(default_factory=dict)
     """What a benchmark's samples are, where the file has only a summary other than the median."""
+    program: str | None = None
+    """The name of the executable, if the file gives it."""
 
     @classmethod
     def joined(cls, files: Iterable[Self]) -> Self:
@@ -150,6 +152,7 @@ def _google(file: _GoogleFile) -> Launch:
     gpus = [str(value) for key, value in sorted(context.items()) if _NAMES_A_GPU.fullmatch(key)]
     processor = f"{context['num_cpus']} CPUs" if "num_cpus" in context else None
     launch = Launch(", ".join(gpus) or processor, None if gpus else str(context.get("host_name", "")) or None)
+    launch.program = str(context.get("executable", "")).rpartition("/")[2] or None
     # With --benchmark_report_aggregates_only, the summaries are all there is.
     for aggregate in (None, "median", "mean"):
         earlier = {*launch.samples, *launch.failed, *launch.skipped, *launch.unreadable}
@@ -196,9 +199,14 @@ class _NvbenchDevice(msgspec.Struct):
     name: str = ""
 
 
+class _NvbenchMeta(msgspec.Struct):
+    argv: list[str] = []
+
+
 class _NvbenchFile(msgspec.Struct):
     benchmarks: list[_NvbenchBenchmark]
     devices: list[_NvbenchDevice] | None = None
+    meta: _NvbenchMeta | None = None
 
 
 def _nvbench(file: _NvbenchFile) -> Launch:
@@ -206,6 +214,8 @@ def _nvbench(file: _NvbenchFile) -> Launch:
     used = {state.device for _, state in states}
     devices = [device.name for device in file.devices or () if device.id in used or used == {None}]
     launch = Launch(", ".join(devices) or None)
+    if file.meta and file.meta.argv:
+        launch.program = file.meta.argv[0].rpartition("/")[2]
     for benchmark, state in states:
         axes = state.name if len(used) > 1 else re.sub(r"^Device=\d+ ?", "", state.name)
         name = f"{benchmark}/{axes}" if axes else benchmark

@@ -17,7 +17,7 @@ def merge(runs: Iterable[Run]) -> Run:
     runs = sorted(runs, key=lambda run: bool(run.gates))
     if len(runs) == 1:
         return runs[0]
-    sources = _common_sources(runs)
+    sources = common_sources(runs)
     cells: dict[str, CellResult] = {}
     for run in runs:
         for cell in run.cells:
@@ -36,7 +36,7 @@ def merge(runs: Iterable[Run]) -> Run:
     return merged.concluded()
 
 
-def _common_sources(runs: Sequence[Run]) -> TestedSources | None:
+def common_sources(runs: Sequence[Run]) -> TestedSources | None:
     known = [(run, run.sources) for run in runs if run.sources]
     for (first, one), (second, other) in combinations(known, 2):
         differing = one.differences(other)

@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from workbench.hashing import digest
@@ -35,14 +37,24 @@ _COMPILER_VARIABLES = ("CC", "CXX", "FC", *(name for compiler in COMPILERS for n
 _FLAG_VARIABLES = [name for compiler in COMPILERS for name in compiler.flag_variables]
 _BEHIND_A_COMPILER = ("libexec/gcc", "lib/gcc", "lib64/gcc", "lib/clang", "include/c++")
 _TOOLKIT_VARIABLES = re.compile(
-    "|".join(["CMAKE_PREFIX_PATH", *(name for record in VENDORS.values() for name in record.home_variables)])
+    "|".join(
+        [
+            "CMAKE_PREFIX_PATH",
+            r"\w+_ROOT",
+            *(name for record in VENDORS.values() for name in record.home_variables),
+        ]
+    )
 )
 _TOOLKIT_FOLDERS = ("bin", "include", "lib", "lib64", "libexec", "nvvm", "targets", "llvm", "amdgcn")
-_HEADER_VARIABLES = re.compile(r"CPATH|C(PLUS)?_INCLUDE_PATH")
+_HEADER_VARIABLES = re.compile(r"CPATH|(C|CPLUS|CMAKE)_INCLUDE_PATH")
 _HEADER_SUFFIXES = ("", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl")
-_LIBRARY_VARIABLES = re.compile(r"(LD_)?LIBRARY_PATH")
+_LIBRARY_VARIABLES = re.compile(r"(LD_|CMAKE_)?LIBRARY_PATH")
 _SYSTEM_ROOTS = (Path("/"), Path("/usr"))
 _SYSTEM_FILES = ("include/*sparse*", "lib*/lib*sparse*", "lib/*-linux-gnu/lib*sparse*")
+_ABSOLUTE_PATH = re.compile(r"""(?:^|[\s=:;,'"]|-[IL])(/[^\s:;,'"$()|&<>]+)""")
+_NO_DEPENDENCY = re.compile(r"/(usr|usr/lib|usr/lib64|tmp|var|home|opt|(dev|proc|sys)(/.*)?)?")
+_DEPENDENCY_FILE = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|c|cc|cpp|cu|a|so(\.\d+)*|cmake|pc)$")
+_MOST_FILES = 500_000
 _PACKAGE_DATABASES = ("/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages")
 
 
@@ -82,6 +94,23 @@ def host_fingerprint(variables: Mapping[str, str], compiler: str | None, package
     scripts = [path for path in (compiler, _program(variables.get("CXX", "g++"), variables)) if path]
     versions = [_version(script, variables) for script in scripts if _is_script(script)]
     return digest(os.fsencode(repr(sorted(settings.items()))), sorted(map(_stamp, files)), versions)
+
+
+def dependencies_fingerprint(texts: Iterable[str], ours: Sequence[Path]) -> str:
+    """Of the sources and libraries at the paths that these commands or values spell out, such as a Kokkos.
+
+    The folders that are `ours` have digests of their own.
+    """
+    named = {Path(os.path.realpath(path)) for text in texts for path in _ABSOLUTE_PATH.findall(text)}
+    files = set()
+    for place in named:
+        if _NO_DEPENDENCY.fullmatch(str(place)) or any(map(place.is_relative_to, ours)):
+            continue
+        found = list(islice(_files_under(place, ours), _MOST_FILES)) or [place]
+        if len(found) == _MOST_FILES:
+            return uuid.uuid4().hex  # Too much to watch, so nothing is reused.
+        files |= {path for path in found if _DEPENDENCY_FILE.search(path.name)}
+    return digest(sorted(map(_stamp, files)))
 
 
 def _programs(variables: Mapping[str, str]) -> set[Path]:
@@ -124,9 +153,11 @@ def _folders_in(variables: Mapping[str, str], names: re.Pattern[str]) -> set[Pat
     return folders
 
 
-def _files_under(tree: Path) -> Iterator[Path]:
+def _files_under(tree: Path, without: Sequence[Path] = ()) -> Iterator[Path]:
     for parent, folders, names in os.walk(tree):
         folders[:] = [name for name in folders if name != "__pycache__" and not name.startswith(".")]
+        if without:
+            folders[:] = [name for name in folders if Path(parent, name) not in without]
         for name in names:
             yield Path(parent, name)
 

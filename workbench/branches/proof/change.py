@@ -99,6 +99,18 @@ def changed_paths(root: Path, base: str) -> tuple[list[str], list[str]]:
     return os.fsdecode(tracked.stdout).split("\0")[:-1], os.fsdecode(untracked.stdout).split("\0")[:-1]
 
 
+def changed_modes(root: Path, base: str) -> set[str]:
+    """The files that both sides have, with another mode."""
+    raw = run_git(root, "diff", "--raw", "--no-renames", "--relative", "--diff-filter=MT", "-z", base, "--")
+    fields = os.fsdecode(raw.stdout).split("\0")[:-1]
+    changed = set()
+    for record, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, *_ = record.removeprefix(":").split()
+        if old_mode != new_mode:
+            changed.add(path)
+    return changed
+
+
 def changed_links(root: Path, base: str) -> list[str]:
     """Links to other parts of the repository in which something differs."""
     top = repository_top(root) or root

@@ -16,6 +16,7 @@ from workbench.files import write_atomically
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import UserSuite
+from workbench.runtimes.host_fingerprint import dependencies_fingerprint
 from workbench.runtimes.interface import Command, Needs
 from workbench.runtimes.process import run
 from workbench.runtimes.recipes import packages_for_includes
@@ -91,7 +92,8 @@ class CommandSuite:
         is_local = environment.runtime == "local"
         _require_whole_copy(snapshot, is_local, is_tested=cell.device != "none")
         variables = _variables(cell, request.arch)
-        inputs = (environment.fingerprint, variables, table.build, table.network, request.relocation)
+        outside = self._host_dependencies(cell) if is_local else ""
+        inputs = (environment.fingerprint, outside, variables, table.build, table.network, request.relocation)
         key = digest(_WORKSPACE_LAYOUT, *inputs, snapshot.digest_of(list(snapshot.files)))
         slot = digest(bytes(snapshot.root), request.owner.id, environment.runtime)[:16]
         workspace = Workspace(self._cache.suites / slot / key[:16])
@@ -139,6 +141,10 @@ class CommandSuite:
 
     def open(self, site: Site) -> CommandSession:
         return CommandSession(self._name, self._table, site, self._cache)
+
+    def _host_dependencies(self, cell: Cell) -> str:
+        texts = (self._table.build or "", *cell.env.values())
+        return dependencies_fingerprint(texts, (self._snapshot().root, self._cache.root.resolve()))
 
 
 def _require_whole_copy(snapshot: Snapshot, is_local: bool, is_tested: bool) -> None:
