@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+from workbench.sessions import _for_report
+
 
 def test_a_mistyped_key_exits_2_and_is_named(cli, tmp_path):
     (tmp_path / "workbench.toml").write_text('[[matrix]]\ncuda = ["12.9"]\nsiute = ["sparse"]')
@@ -45,6 +47,11 @@ def test_help_imports_nothing_heavy():
     heavy = "{'numpy', 'scipy', 'docker', 'rattler', 'jinja2', 'nox'}"
     script = f"import sys, workbench.cli.app; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_report_session_takes_only_its_own_arguments():
+    words = ["--runtime", "local", "--format", "markdown", "--device=cpu", "--cases", "spmv/*"]
+    assert _for_report(words) == ["--format", "markdown", "--device=cpu"]
 
 
 def test_two_lines_give_another_project_the_sessions(tmp_path):
