@@ -39,7 +39,7 @@ def test_tests_and_benchmarks_become_cases(project):
         ({"test": GREEN, "bench": "echo '{' > $OUT/b.json"}, 3, "$OUT/b.json is not"),
         ({"test": GREEN, "bench": benchmarks(TIMED | {"real_time": "fast"})}, 3, "no result"),
         ({"bench": f"{benchmarks(TIMED)}; exit 1"}, 1, "status 1"),
-        ({"build": "echo 'a.cu(3): error: no'; false", "test": GREEN}, 1, "a.cu(3): error: no"),
+        ({"build": "echo 'a.cu(3): error: no'; false", "test": GREEN}, 1, "a.cu:3: no"),
         ({"build": "sleep 60", "test": GREEN, "timeout": 1}, 1, "`build` timed out"),
         ({"build": "true"}, 3, "no `test` or `bench`"),
     ],
