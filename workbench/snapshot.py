@@ -66,6 +66,8 @@ class Snapshot:
     empty_submodules: list[str] = field(default_factory=list)
     by_products: set[str] = field(default_factory=set)
     """Untracked logs and reports. They are copied, but do not make these other sources."""
+    our_outputs: set[str] = field(default_factory=set)
+    """Those of them that hold what workbench printed, which no build reads."""
     links_outside: dict[str, Path] = field(default_factory=dict)
     """Links that leave the repository. They hold on this host, and dangle in a container."""
     links_to_ignored: dict[str, Path] = field(default_factory=dict)
@@ -106,10 +108,9 @@ class Snapshot:
                 shutil.copy2(self.root / name, copy)
             if not copy.exists() or _file_digest(copy) != file.digest:
                 changed.append(name)
-            elif name in self.untracked:
+            elif name in self.untracked and _is_compiled(copy):
                 # What a build by hand left behind must look out of date, or make would compile nothing.
-                age = _LONG_AGO if _is_compiled(copy) else _LONG_AGO + 86400
-                os.utime(copy, (age, age))
+                os.utime(copy, (_LONG_AGO, _LONG_AGO))
         return changed
 
 
@@ -119,6 +120,7 @@ def take_snapshot(root: Path, cache: Path) -> Snapshot:
     snapshot.empty_submodules = empty_submodules(root)
     snapshot.untracked = snapshot.files.keys() - tracked_files(root)
     ours = _our_outputs(root)
+    snapshot.our_outputs = ours & snapshot.untracked
     snapshot.by_products = {name for name in snapshot.untracked if name in ours or _BY_PRODUCT.search(name)}
     return snapshot
 

@@ -131,3 +131,11 @@ def test_another_library_under_cusparses_name(checkout, library, is_pruned):
     start = f"from cupy_backends.cuda.libs import {library} as cusparse\n"
     checkout.write("a.py", start + "if cusparse.get_build_version() < 11000:\n    old = 1\n")
     assert bool(checkout.prune().changes) == is_pruned
+
+
+def test_a_version_call_that_a_try_is_there_for(checkout):
+    start, end = "import cupy\ntry:\n", "    usable = True\nexcept Exception:\n    usable = False\n"
+    guard = f"    if cupy.cuda.runtime.{RUNTIME} < 11000:\n        old = 1\n"
+    checkout.write("a.py", start + guard + end)
+    assert not checkout.prune().changes
+    assert judge(checkout, start + guard + end, start + end, name="a.py").exit_code != Exit.OK

@@ -98,6 +98,7 @@ def test_true_statements(problems, text):
         "- CUDA Toolkit, version 11.0 or later",
         "CUDA 11.0 is the minimum supported version.",
         "CUDA 11.0 is required.",
+        "CUDA 11.0 or any newer release",
         "Supports CUDA 11.0 through 12.9.",
         "Needs oneAPI 2024.2 or later.",
     ],

@@ -18,6 +18,7 @@ from workbench.suites.commands.ccache import header_names
     [
         ('a.cu(1): error: identifier "x" is undefined', 3),
         ("make: *** [Makefile:2: app] Error 1", 3),
+        ("ptxas error   : Entry function 'k' uses too much shared data", 3),
         ("ninja: build stopped: subcommand failed.", 3),
         ("-- Configuring incomplete, errors occurred!", 3),
         ("make: [Makefile:2: clean] Error 1 (ignored)", 0),
@@ -27,7 +28,7 @@ from workbench.suites.commands.ccache import header_names
 def test_a_failure_that_the_shell_passed_over(project, printed, code):
     project.write("a.cu", "x;\n")
     project.write("printed", printed + "\n")
-    project.configure(build="(cat printed; false) && echo linked\nls", test=GREEN)
+    project.configure(build="cat printed", test=GREEN)
     assert project.workbench("run").code == code
 
 
@@ -40,7 +41,9 @@ def test_an_error_that_only_the_candidate_passed_over(project, releases, code):
     assert project.workbench("gate", "cuda-12.8", "cuda-12.9").code == code
 
 
-@pytest.mark.parametrize(("source", "code"), [("k.cu", 3), ("third_party/k.cu", 0), ("k.md", 0)])
+@pytest.mark.parametrize(
+    ("source", "code"), [("k.cu", 3), ("ext/k.cu", 3), ("third_party/lib/k.cu", 0), ("k.md", 0)]
+)
 def test_compiling_none_of_the_projects_kernels(project, source, code):
     project.write(source, "__global__ void k() {}")
     project.configure([project.row(device="none")], build="true")
@@ -125,4 +128,27 @@ def test_a_change_of_a_dependency_on_the_host_builds_again(project, tmp_path, na
     header.write_text("good")
     assert project.workbench("run").code == 0
     header.write_text("#error")
+    assert project.workbench("run").code == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "code"),
+    [
+        ("sh -c 'exit 1' && echo compiled", 3),
+        ("[ -e absent ] && echo found", 0),
+        ("sh -c 'exit 1' && echo yes || echo no", 0),
+        ("if sh -c 'exit 1' && true; then echo yes; fi", 0),
+    ],
+)
+def test_a_chain_that_broke_off(project, first, code):
+    project.configure(build=f"{first}\nls", test=GREEN)
+    assert project.workbench("run").code == code
+
+
+def test_a_generated_file_is_made_again_from_an_untracked_input(project):
+    project.write("generated", "good")
+    project.write("Makefile", "generated: input\n\tcp input generated\n")
+    project.configure(build="make", test=f"grep good generated; {GREEN}")
+    project.commit()
+    project.write("input", "bad")
     assert project.workbench("run").code == 1

@@ -220,3 +220,19 @@ def test_the_real_compiler_passes_against_itself_and_verify_sees_identical_code(
     project.workbench("branches", "prune", "--write")
     done = project.workbench("branches", "verify", "--base=HEAD", "--kernels=identical", "--runtime=local")
     assert (done.code, changes(done)) == (0, {"identical"})
+
+
+def test_host_tests_do_not_make_up_for_kernels_that_are_gone(project, sides):
+    sides(made("sm_80.cubin"), "true", ("cpu", "cpu"))
+    assert project.workbench(*GATE).code == 3
+
+
+@pytest.mark.parametrize("device", ["none", "cpu"])
+@pytest.mark.parametrize(
+    ("arch", "build", "code"),
+    [("sm_80", made("sm_80.cubin"), 0), ("sm_90", made("sm_80.cubin"), 3), ("sm_80", "true", 3)],
+)
+def test_a_run_must_have_built_the_rows_architecture(project, sides, device, arch, build, code):
+    project.write("k.cu", "__global__ void k() {}")
+    project.configure([project.row(device=device, arch=[arch])], build=build, test=GREEN)
+    assert project.workbench("run").code == code

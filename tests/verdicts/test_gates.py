@@ -315,3 +315,16 @@ def test_compare_keeps_two_programs_benchmarks_apart(project):
         "half: sum": "slower",
         "float: sum": "same",
     }
+
+
+def test_each_row_of_the_baseline_gets_a_twin(project):
+    rows = [
+        {"cuda": ["12.9"], "arch": ["sm_80", "sm_90"]},
+        {"cuda": ["12.9"], "gcc": ["13"]},
+        {"cuda": ["13.0"], "arch": ["sm_80"]},
+    ]
+    project.configure(rows, test=GREEN)
+    pairs = pair_sides(load_config(None), "cuda-12.9", "cuda-13.0")
+    assert [(old.label, new.label) for old, new in pairs] == [
+        (f"cuda-12.9-{variant}", f"cuda-13.0-{variant}") for variant in ("sm_80", "sm_90", "gcc13")
+    ]

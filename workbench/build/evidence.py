@@ -8,10 +8,12 @@ from pathlib import Path
 import msgspec
 
 from workbench.cache import ContentStore
+from workbench.errors import Unavailable
 from workbench.hashing import digest
 from workbench.matrix.features import agree
 from workbench.matrix.model import Toolchain
-from workbench.results.kernels import Inventory
+from workbench.results.build import BuildEvidence
+from workbench.results.kernels import Inventory, built_only_for_others
 
 _FILE = "inventory.json"
 
@@ -64,6 +66,16 @@ def why_not_compiled(inventory: Inventory, toolchain: Toolchain, own_version: st
             f"Check that the build turns {toolchain.record.title} on, and keeps its objects or libraries."
         )
     return None
+
+
+def require_architecture(evidence: BuildEvidence) -> None:
+    """Without a GPU, nothing else shows that the build heeded the row's `arch`."""
+    arch, inventory = evidence.row_arch, evidence.inventory
+    if arch and inventory and (others := built_only_for_others(inventory, arch)):
+        raise Unavailable(
+            f"The row names {arch}, and its kernels were compiled only for {', '.join(others)}. "
+            "Pass $WORKBENCH_ARCH to the build."
+        )
 
 
 @cache

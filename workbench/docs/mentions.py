@@ -28,7 +28,7 @@ _PACKAGED = {
 }
 
 _OR_LATER = re.compile(
-    r"""[*`'"]{0,2}(?:\.x)?(?:\+(?![a-z])|,?\s\(?(?:or|and)\s+(?:later|newer|higher|above|greater|up)\b"""
+    r"""[*`'"]{0,2}(?:\.x)?(?:\+(?![a-z])|,?\s\(?(?:or|and)\s+(?:an?\s+|any\s+)?(?:later|newer|higher|above|greater|up)\b"""
     r"|\s\(?(?:minimum|at least|onwards?)\b|\sis the (?:minimum|oldest)\b)",
     re.IGNORECASE,
 )

@@ -12,6 +12,7 @@ from typing import Protocol, cast
 from msgspec.structs import replace
 
 from workbench.build import bundle
+from workbench.build.evidence import require_architecture
 from workbench.build.product import BuildFailed, Built
 from workbench.errors import CellError, Unavailable, UsageError
 from workbench.execution.repeat import repeat_command
@@ -158,7 +159,11 @@ class CellJob:
         except BuildFailed as failure:
             self._keep(failure.evidence)
             raise
-        self._keep(self.stages.evidence(built, self.log))
+        evidence = self.stages.evidence(built, self.log)
+        self._keep(evidence)
+        # After it is kept, so that a gate can tell that the candidate lost this architecture.
+        if self.cell.device != "gpu":
+            require_architecture(evidence)
         self._describe(runtime=built.environment.runtime, warnings=built.product.warnings)
         return built
 

@@ -175,8 +175,13 @@ class Stages:
             and foreign_compiler(inventory, cell.toolchain, own)
         ):
             raise Unavailable(not_compiled)
-        shows_nothing = cell.device == "none" and not inventory.kernels
-        if shows_nothing and (source := self.suites.of(cell).file_with_kernels(cell)):
+        # A row that runs and names no architecture may have kernels that are compiled only at run time.
+        wants_kernels = cell.device == "none" or (cell.device == "cpu" and cell.arch is not None)
+        if (
+            wants_kernels
+            and not inventory.kernels
+            and (source := self.suites.of(cell).file_with_kernels(cell))
+        ):
             title = cell.toolchain.record.title
             raise Unavailable(
                 f"{source} defines a kernel, and the build left no compiled one. Check that the build turns "

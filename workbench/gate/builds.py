@@ -102,22 +102,16 @@ def why_unproved(builds: BuildComparison) -> str | None:
             return f"On the {side}, {build.not_compiled}"
         if build.inventory is None:
             return f"Nothing shows what the {side}'s compiler made."
+    return None
+
+
+def why_kernels_vanished(builds: BuildComparison) -> str | None:
+    """Tests may well pass on a build that has quietly turned its GPU code off."""
     old, new = builds.baseline.inventory, builds.candidate.inventory
     if old and new and old.kernels and not new.kernels:
         return (
             "The candidate's build made no GPU kernel, and the baseline's did. Check that it compiles them."
         )
-    sides = {"baseline": builds.baseline}
-    # With the same architecture, the candidate is judged by what it lost.
-    if builds.candidate.row_arch != builds.baseline.row_arch:
-        sides["candidate"] = builds.candidate
-    for side, build in sides.items():
-        arch, inventory = build.row_arch, build.inventory
-        if arch and inventory and (others := kernels.built_only_for_others(inventory, arch)):
-            return (
-                f"The row names {arch}, and the {side}'s kernels were compiled only for {', '.join(others)}. "
-                "Pass $WORKBENCH_ARCH to the build."
-            )
     return None
 
 

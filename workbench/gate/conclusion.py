@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from workbench.gate.builds import BuildComparison, Waiver, judge_builds, why_unproved
+from workbench.gate.builds import BuildComparison, Waiver, judge_builds, why_kernels_vanished, why_unproved
 from workbench.gate.changes import Comparison, is_benchmark
 from workbench.gate.rule import FEWEST_LAUNCHES
 from workbench.globs import case_pattern
@@ -121,7 +121,9 @@ def _judge_cases(cases: Sequence[CaseChange]) -> tuple[Verdict, Sequence[str]]:
 def _lack_of_evidence(comparison: Comparison, waiver: Waiver) -> str | None:
     """Each suite must earn its own pass: nothing blocking is not enough."""
     if comparison.is_compile_only and comparison.builds:
-        return why_unproved(comparison.builds)
+        return why_unproved(comparison.builds) or why_kernels_vanished(comparison.builds)
+    if comparison.builds and (reason := why_kernels_vanished(comparison.builds)):
+        return reason
     cell = comparison.candidate
     compared = {case.name for case in comparison.cases if all(case.works) and case.verdict != "missing"}
     if not compared:

@@ -18,6 +18,7 @@ from workbench.results.kernels import (
     KernelPolicy,
     ShippingChange,
     arch_order,
+    plain_arch,
 )
 from workbench.words import counted
 
@@ -53,17 +54,6 @@ def compare_kernels(old: Inventory, new: Inventory) -> tuple[KernelChange, ...]:
                     outcomes.append(change if old_name == name else replace(change, renamed_from=old_name))
             changes.append(_gravest(outcomes))
     return tuple(changes)
-
-
-def built_only_for_others(inventory: Inventory, wanted: str) -> list[str]:
-    """The kernels' architectures, if neither machine code nor PTX is for the wanted one."""
-    # Intel's code is not named for a device.
-    archs = {
-        kernel.arch for kernel in inventory.kernels if kernel.arch.startswith(("sm_", "compute_", "gfx"))
-    }
-    if _plain_arch(wanted) in {_plain_arch(arch.removeprefix("compute_")) for arch in archs}:
-        return []
-    return sorted(archs, key=arch_order)
 
 
 def compare_shipping(old: Inventory, new: Inventory) -> tuple[ShippingChange, ...]:
@@ -271,24 +261,17 @@ def _lost_architectures(changes: Sequence[KernelChange], required: Collection[st
         return
     kept = [change for change in changes if change.change != "removed"]
     kept_names = {change.name for change in kept}
-    for wanted in sorted(set(map(_plain_arch, required))):
-        kept_here = {change.name for change in kept if _plain_arch(change.arch) == wanted}
+    for wanted in sorted(set(map(plain_arch, required))):
+        kept_here = {change.name for change in kept if plain_arch(change.arch) == wanted}
         lost = []
         for change in changes:
-            if change.change != "removed" or change.waiver or _plain_arch(change.arch) != wanted:
+            if change.change != "removed" or change.waiver or plain_arch(change.arch) != wanted:
                 continue
             if not kept_here or (change.name in kept_names and change.name not in kept_here):
                 lost.append(change)
         if lost:
             kernels = counted(len(lost), "kernel")
             yield f"The row names {lost[0].arch}, and the candidate lost its code for {kernels}."
-
-
-def _plain_arch(arch: str) -> str:
-    """`sm_90a`, `90-real` and `9.0+PTX` all give `90`; `gfx90a:xnack-` gives `gfx90a`."""
-    if number := re.match(r"(?:sm_)?(\d+)\.?(\d)", arch):
-        return number[1] + number[2]
-    return arch.partition(":")[0]
 
 
 def bare_name(name: str) -> str:

@@ -3,7 +3,7 @@
 The two sides must differ in nothing but what was asked, so a side that the matrix lacks copies a row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from workbench.errors import UsageError
@@ -41,11 +41,21 @@ def pair_sides(
     new_listed = _listed(cells, new_side, new_suite, as_spelled)
     old = old_listed or _unlisted(config, old_side, old_suite, new_listed, as_spelled)
     new = new_listed or _unlisted(config, new_side, new_suite, old_listed, as_spelled)
-    pairs = pair_cells(on_device(old, device), on_device(new, device), baseline, candidate)
-    if not old_suite and not as_spelled and _is_bare(old_side) and _is_bare(new_side):
-        for cell, twin in _other_rows(cells, old, new):
-            cell, twin = on_device([cell, twin], device)
-            pairs.append((cell, twin))
+    are_toolchains = not old_suite and not as_spelled and _is_bare(old_side) and _is_bare(new_side)
+    by_row = are_toolchains and old[0].toolchain.vendor == new[0].toolchain.vendor
+    pairs = []
+    if not by_row or len(_labels(old)) == len(_labels(new)) == 1:
+        pairs = pair_cells(on_device(old, device), on_device(new, device), baseline, candidate)
+    if by_row:
+        paired = {cell.id for cell, _ in pairs}
+        rows = {cell.id: cell for cell in (*old, *_rows_of(cells, old_side)) if cell.id not in paired}
+        twins = [_twin(config, cell, [*new, *_rows_of(cells, new_side)], new_side) for cell in rows.values()]
+        pairs += zip(on_device(list(rows.values()), device), on_device(twins, device), strict=True)
+        if alone := [cell.label for cell in new if cell.id not in {twin.id for _, twin in pairs}]:
+            raise UsageError(
+                f"{baseline} has no row to compare {alone[0]} with. Name one cell or architecture on each "
+                f"side, as in {pairs[0][0].id} {pairs[0][1].id}."
+            )
     if not new_side.arch:
         pairs = [_keeping_architecture(pair, config) for pair in pairs]
     return [_borrowing(pair) for pair in pairs] if prebuilt else pairs
@@ -80,21 +90,26 @@ def _is_bare(side: _Side) -> bool:
     return side.toolchain is not None and side.arch is None
 
 
-def _other_rows(cells: Sequence[Cell], old: Sequence[Cell], new: Sequence[Cell]) -> Iterator[Pair]:
-    """Beside its plain row, a toolchain may have rows with an `arch` or a `name`. `run` takes those too."""
-    baseline, candidate = old[0].toolchain, new[0].toolchain
-    if baseline.vendor != candidate.vendor:
-        return
-    listed = {
-        (cell.suite, cell.arch, cell.row_name): cell
-        for cell in cells
-        if cell.toolchain.name == candidate.name
-    }
-    taken = {cell.id for cell in old}
-    for cell in cells:
-        if cell.toolchain.name == baseline.name and cell.id not in taken:
-            twin = listed.get((cell.suite, cell.arch, cell.row_name))
-            yield cell, twin or replace(cell, toolchain=candidate, tags=(), row=None)
+def _rows_of(cells: Sequence[Cell], side: _Side) -> list[Cell]:
+    """Beside its plain row, a toolchain may have rows with an `arch`, a `name` or a `gcc`."""
+    return [
+        cell for cell in cells if side.label in (cell.toolchain.name, replace(cell.toolchain, gcc=None).name)
+    ]
+
+
+def _twin(config: Config, cell: Cell, candidates: Sequence[Cell], side: _Side) -> Cell:
+    """The candidate's own cell for this row of the baseline, or else that row with its release."""
+    gcc = side.toolchain.gcc if side.toolchain and side.toolchain.gcc else cell.toolchain.gcc
+    for candidate in candidates:
+        same_row = (candidate.suite, candidate.arch, candidate.row_name) == (
+            cell.suite,
+            cell.arch,
+            cell.row_name,
+        )
+        if same_row and candidate.toolchain.gcc == gcc:
+            return candidate
+    toolchain = checked(replace(candidates[0].toolchain, gcc=gcc), config.catalog)
+    return replace(cell, toolchain=toolchain, tags=(), row=None)
 
 
 def _release_of(side: _Side) -> object:

@@ -1,5 +1,6 @@
 """What compiled files hold, and how two sets of them differ. Stored with a run, and printed as JSON."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -106,3 +107,21 @@ def arch_order(arch: str) -> tuple[int, str]:
     target = arch.partition(":")[0]
     width = len(target) if target.startswith("gfx") else len(target.rstrip("af"))
     return width, arch
+
+
+def built_only_for_others(inventory: Inventory, wanted: str) -> list[str]:
+    """The kernels' architectures, if neither machine code nor PTX is for the wanted one."""
+    # Intel's code is not named for a device.
+    archs = {
+        kernel.arch for kernel in inventory.kernels if kernel.arch.startswith(("sm_", "compute_", "gfx"))
+    }
+    if plain_arch(wanted) in {plain_arch(arch.removeprefix("compute_")) for arch in archs}:
+        return []
+    return sorted(archs, key=arch_order)
+
+
+def plain_arch(arch: str) -> str:
+    """`sm_90a`, `90-real` and `9.0+PTX` all give `90`; `gfx90a:xnack-` gives `gfx90a`."""
+    if number := re.match(r"(?:sm_)?(\d+)\.?(\d)", arch):
+        return number[1] + number[2]
+    return arch.partition(":")[0]

@@ -28,7 +28,7 @@ from workbench.branches.scripts.outline import (
     python_words,
     statements_in,
 )
-from workbench.branches.scripts.python_names import PythonNames
+from workbench.branches.scripts.python_names import PythonNames, guarded_version_calls
 from workbench.branches.source import NEWLINE, Unbalanced, count_lines
 from workbench.branches.tree import language
 from workbench.words import counted
@@ -161,6 +161,8 @@ def _specialised(
             yield item.line, f"{depth} {item.code}"
             if _FUNCTION.match(item.code):
                 yield from ((item.line, f"{depth} {effect}") for effect in sorted(_scope_effects(item.body)))
+            if guarded_version_calls(item):
+                yield item.line, f"{depth} a call for a version, which may raise"
             yield from _specialised(item.body, decide, earlier, depth + 1)
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from workbench.branches.scripts.outline import OutlineItem, statements_in
+from workbench.branches.scripts.outline import OutlineItem, Statement, statements_in
 
 VersionClass = Literal["Version", "LooseVersion", "TorchVersion"]
 """They differ: to `LooseVersion`, "11.0" is less than "11.0.0", and `Version` does not compare with text."""
@@ -24,6 +24,14 @@ _USUAL_ORIGINS = {
 }
 _IMPORT = re.compile(r"(?:^|[:;]\s*)(?:from\s+(\S+)\s+)?c?import\b([^;]*)")
 _STRING = re.compile(r"'[^']*'|\"[^\"]*\"")
+_ASKS_THE_RUNTIME = re.compile(r"\b(runtimeGetVersion|getVersion)\(")
+
+
+def guarded_version_calls(statement: Statement) -> list[Statement]:
+    """Those in this `try`, if it is one. Asking a library for its version raises where there is none."""
+    if not re.match(r"try\s*:", statement.code):
+        return []
+    return [inner for inner in statements_in(statement.body) if _ASKS_THE_RUNTIME.search(inner.code)]
 
 
 class PythonNames:

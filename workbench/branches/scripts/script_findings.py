@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import msgspec
@@ -24,7 +25,7 @@ from workbench.branches.scripts.outline import (
     outline_python,
     statements_in,
 )
-from workbench.branches.scripts.python_names import PythonNames
+from workbench.branches.scripts.python_names import PythonNames, guarded_version_calls
 from workbench.branches.source import BOM, IDENTIFIER, split_lines
 from workbench.branches.verdicts import Arm, GuardJudge, VersionGuard, survivors
 
@@ -53,6 +54,12 @@ class _ScriptFindings:
         first_start = len(BOM) if text.startswith(BOM) else 0
         self._starts = [0, *accumulate(map(len, self._lines), initial=first_start)]
         """Where each line begins, by its number. The first entry is there because lines count from 1."""
+
+    @cached_property
+    def _calls_in_a_try(self) -> list[Statement]:
+        return [
+            call for statement in statements_in(self._outline) for call in guarded_version_calls(statement)
+        ]
 
     def conditionals(self) -> Iterator[list[Arm]]:
         return (found.arms for found in self._found)
@@ -117,6 +124,8 @@ class _ScriptFindings:
         lost = statements_in([item for head, arm in pairs if arm.legacy for item in head.body])
         if any(re.search(r"\b(yield|global|nonlocal)\b", statement.code) for statement in lost):
             return "removing it may change what kind of function this is, or what its names mean"
+        if found.item.heads[0] in self._calls_in_a_try:
+            return "the `try` around it may be there for the call in its condition"
         # The only arm that is left is moved to the left, which would change such a string.
         statements = statements_in([found.item])
         if len(kept) == 1 and any(statement.spans_lines_in_a_string for statement in statements):

@@ -1,6 +1,7 @@
 """Build a user's suite in a private copy of the project."""
 
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -73,7 +74,9 @@ class CommandSuite:
         snapshot, pattern = self._snapshot(), re.compile(cell.toolchain.record.kernel_pattern)
         for name in sorted(snapshot.files):
             path = snapshot.root / name
-            is_own_source = name.endswith(_SOURCE_SUFFIXES) and not _DEPENDENCIES.search(name)
+            is_own_source = name.endswith(_SOURCE_SUFFIXES) and not _DEPENDENCIES.search(
+                posixpath.dirname(name)
+            )
             if is_own_source and path.is_file() and pattern.search(path.read_text(errors="replace")):
                 return name
         return None
@@ -94,7 +97,9 @@ class CommandSuite:
         variables = _variables(cell, request.arch)
         outside = self._host_dependencies(cell) if is_local else ""
         inputs = (environment.fingerprint, outside, variables, table.build, table.network, request.relocation)
-        key = digest(_WORKSPACE_LAYOUT, *inputs, snapshot.digest_of(list(snapshot.files)))
+        key = digest(
+            _WORKSPACE_LAYOUT, *inputs, snapshot.digest_of(list(snapshot.files.keys() - snapshot.our_outputs))
+        )
         slot = digest(bytes(snapshot.root), request.owner.id, environment.runtime)[:16]
         workspace = Workspace(self._cache.suites / slot / key[:16])
 
