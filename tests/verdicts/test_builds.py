@@ -19,6 +19,7 @@ from workbench.suites.commands.ccache import header_names
         ('a.cu(1): error: identifier "x" is undefined', 3),
         ("make: *** [Makefile:2: app] Error 1", 3),
         ("ptxas error   : Entry function 'k' uses too much shared data", 3),
+        ("nvcc fatal   : Unsupported gpu architecture 'sm_70'", 3),
         ("ninja: build stopped: subcommand failed.", 3),
         ("-- Configuring incomplete, errors occurred!", 3),
         ("make: [Makefile:2: clean] Error 1 (ignored)", 0),
@@ -34,7 +35,7 @@ def test_a_failure_that_the_shell_passed_over(project, printed, code):
 
 @pytest.mark.parametrize(("releases", "code"), [("12.9", 3), ("*", 0)])
 def test_an_error_that_only_the_candidate_passed_over(project, releases, code):
-    fatal = "echo \"nvcc fatal   : Unsupported gpu architecture 'sm_70'\""
+    fatal = 'echo "/tmp/probe.cu(1): error: no such type"'
     project.configure(
         ["12.8", "12.9"], build=f"case $WORKBENCH_VERSION in {releases}) {fatal};; esac", test=GREEN
     )
@@ -135,13 +136,18 @@ def test_a_change_of_a_dependency_on_the_host_builds_again(project, tmp_path, na
     ("first", "code"),
     [
         ("sh -c 'exit 1' && echo compiled", 3),
+        ("ls $(pwd)/absent && echo compiled", 3),
+        ("(cd . && ls absent) && echo compiled", 3),
+        ("cd absent && echo compiled", 3),
+        ("[ -e absent ] && A=1\nls $(pwd) && echo compiled", 0),
         ("[ -e absent ] && echo found", 0),
         ("sh -c 'exit 1' && echo yes || echo no", 0),
         ("if sh -c 'exit 1' && true; then echo yes; fi", 0),
     ],
 )
-def test_a_chain_that_broke_off(project, first, code):
-    project.configure(build=f"{first}\nls", test=GREEN)
+@pytest.mark.parametrize("key", ["build", "test"])
+def test_a_chain_that_broke_off(project, key, first, code):
+    project.configure(**{"test": GREEN, key: f"{first}\n{GREEN}"})
     assert project.workbench("run").code == code
 
 

@@ -257,7 +257,7 @@ def test_prebuilt_does_not_pass_what_the_candidate_compiled(project, tmp_path):
     assert (done.code, "may not be the prebuilt" in done.json["reasons"][0]) == (3, True)
 
 
-@pytest.mark.parametrize("listed", [BOTH, BOTH[:1]])
+@pytest.mark.parametrize("listed", [BOTH, BOTH[:1], BOTH[1:]])
 def test_a_named_row_beside_the_plain_one_is_gated_too(project, listed):
     named = [project.row(release, name="fast", env={"BREAKS": "12.9"}) for release in listed]
     project.configure([*BOTH, *named], test=f'test "${{BREAKS-}}" != $WORKBENCH_VERSION; {GREEN}')
@@ -317,14 +317,20 @@ def test_compare_keeps_two_programs_benchmarks_apart(project):
     }
 
 
-def test_each_row_of_the_baseline_gets_a_twin(project):
+def test_each_row_of_either_side_gets_a_twin(project):
     rows = [
         {"cuda": ["12.9"], "arch": ["sm_80", "sm_90"]},
         {"cuda": ["12.9"], "gcc": ["13"]},
-        {"cuda": ["13.0"], "arch": ["sm_80"]},
+        {"cuda": ["13.0"], "arch": ["sm_80", "sm_100"]},
     ]
     project.configure(rows, test=GREEN)
     pairs = pair_sides(load_config(None), "cuda-12.9", "cuda-13.0")
     assert [(old.label, new.label) for old, new in pairs] == [
-        (f"cuda-12.9-{variant}", f"cuda-13.0-{variant}") for variant in ("sm_80", "sm_90", "gcc13")
+        (f"cuda-12.9-{variant}", f"cuda-13.0-{variant}") for variant in ("sm_80", "sm_90", "gcc13", "sm_100")
     ]
+
+
+def test_naming_the_candidates_architecture_drops_no_row(project):
+    project.configure([{"cuda": ["12.9"]}, {"cuda": ["12.9"], "name": "legacy"}], test=GREEN)
+    pairs = pair_sides(load_config(None), "cuda-12.9", "cuda-13.0-sm_80")
+    assert [new.label for _, new in pairs] == ["cuda-13.0-sm_80", "cuda-13.0-sm_80-legacy"]

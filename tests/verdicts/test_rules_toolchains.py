@@ -341,7 +341,7 @@ def test_a_gate_compares_all_that_was_named_and_nothing_else(project, rows, name
     ("old", "new"),
     [
         ({"suite": ["mine"]}, {"suite": ["mine", "sparse"]}),
-        ({"arch": ["sm_80"]}, {"arch": ["sm_80", "sm_90"]}),
+        ({"suite": ["mine", "sparse"]}, {"suite": ["mine"]}),
     ],
 )
 def test_a_gate_leaves_out_no_cell_of_either_side(project, old, new):

@@ -41,21 +41,20 @@ def pair_sides(
     new_listed = _listed(cells, new_side, new_suite, as_spelled)
     old = old_listed or _unlisted(config, old_side, old_suite, new_listed, as_spelled)
     new = new_listed or _unlisted(config, new_side, new_suite, old_listed, as_spelled)
-    are_toolchains = not old_suite and not as_spelled and _is_bare(old_side) and _is_bare(new_side)
-    by_row = are_toolchains and old[0].toolchain.vendor == new[0].toolchain.vendor
+    # Naming one cell or architecture of the baseline leaves its other rows out on purpose.
+    is_whole = not old_suite and not as_spelled and _is_bare(old_side) and new_side.toolchain is not None
+    by_row = is_whole and old[0].toolchain.vendor == new[0].toolchain.vendor
     pairs = []
-    if not by_row or len(_labels(old)) == len(_labels(new)) == 1:
+    if not by_row or new_side.arch or len(_labels(old)) == len(_labels(new)) == 1:
         pairs = pair_cells(on_device(old, device), on_device(new, device), baseline, candidate)
     if by_row:
-        paired = {cell.id for cell, _ in pairs}
-        rows = {cell.id: cell for cell in (*old, *_rows_of(cells, old_side)) if cell.id not in paired}
-        twins = [_twin(config, cell, [*new, *_rows_of(cells, new_side)], new_side) for cell in rows.values()]
-        pairs += zip(on_device(list(rows.values()), device), on_device(twins, device), strict=True)
-        if alone := [cell.label for cell in new if cell.id not in {twin.id for _, twin in pairs}]:
-            raise UsageError(
-                f"{baseline} has no row to compare {alone[0]} with. Name one cell or architecture on each "
-                f"side, as in {pairs[0][0].id} {pairs[0][1].id}."
-            )
+        olds, news = [*old, *_rows_of(cells, old_side)], [*new, *_rows_of(cells, new_side)]
+        for cell in olds:
+            if cell.id not in {paired.id for paired, _ in pairs}:
+                pairs.append(_on(device, cell, _twin(config, cell, news, new_side)))
+        for cell in news:
+            if cell.id not in {paired.id for _, paired in pairs}:
+                pairs.append(_on(device, _twin(config, cell, olds, old_side), cell))
     if not new_side.arch:
         pairs = [_keeping_architecture(pair, config) for pair in pairs]
     return [_borrowing(pair) for pair in pairs] if prebuilt else pairs
@@ -97,19 +96,25 @@ def _rows_of(cells: Sequence[Cell], side: _Side) -> list[Cell]:
     ]
 
 
-def _twin(config: Config, cell: Cell, candidates: Sequence[Cell], side: _Side) -> Cell:
-    """The candidate's own cell for this row of the baseline, or else that row with its release."""
+def _twin(config: Config, cell: Cell, others: Sequence[Cell], side: _Side) -> Cell:
+    """The other side's own cell for this row, or else this row with that side's release."""
     gcc = side.toolchain.gcc if side.toolchain and side.toolchain.gcc else cell.toolchain.gcc
-    for candidate in candidates:
-        same_row = (candidate.suite, candidate.arch, candidate.row_name) == (
+    arch = side.arch or cell.arch
+    for other in others:
+        if (other.suite, other.row_name, other.arch, other.toolchain.gcc) == (
             cell.suite,
-            cell.arch,
             cell.row_name,
-        )
-        if same_row and candidate.toolchain.gcc == gcc:
-            return candidate
-    toolchain = checked(replace(candidates[0].toolchain, gcc=gcc), config.catalog)
-    return replace(cell, toolchain=toolchain, tags=(), row=None)
+            arch,
+            gcc,
+        ):
+            return other
+    toolchain = checked(replace(others[0].toolchain, gcc=gcc), config.catalog)
+    return replace(cell, toolchain=toolchain, arch=arch, tags=(), row=None)
+
+
+def _on(device: DeviceKind | None, old: Cell, new: Cell) -> Pair:
+    old, new = on_device([old, new], device)
+    return old, new
 
 
 def _release_of(side: _Side) -> object:

@@ -22,17 +22,15 @@ from workbench.runtimes.process import run
 from workbench.snapshot import Snapshot
 from workbench.suites.commands import ccache
 from workbench.suites.commands.session import overtime
-from workbench.suites.commands.trace import Trace, read_trace, traced_shell
+from workbench.suites.commands.trace import broken_chain, read_trace, traced_shell
 from workbench.suites.commands.workspace import Workspace
 
 _NOT_INSTALLED = re.compile(r"(\S+) is already installed with the same version as the provided wheel")
 _TOOL_GAVE_UP = re.compile(
     r"^(g?make(\[\d+\])?: \*\*\* .*Error \d+$|ninja: build stopped.*"
-    r"|-- Configuring incomplete.*|ptxas (error|fatal).*)",
+    r"|-- Configuring incomplete.*|(ptxas|nvcc) (error|fatal).*)",
     re.MULTILINE,
 )
-_ASKS_A_QUESTION = re.compile(r"\[|\(\(|(test|which|type|hash|command -v|grep|pkg-config)\b")
-_HANDLES_FAILURE = re.compile(r"\|\||^(if|elif|while|until)\b")
 # The outer shell adds up the CPU time of everything that the build started.
 _TIMED = 'times=$1; shift; "$@"; status=$?; times > "$times"; exit $status'
 _MINUTES_AND_SECONDS = re.compile(r"(\d+)m([\d.]+)s")
@@ -104,7 +102,8 @@ def run_build(
         errors = [found for found in diagnostics if not found.tolerated]
         raise BuildFailed(f"`build` exited with status {status}: {summary_line(errors)}", diagnostics)
     _require_no_swallowed_error(output, diagnostics, snapshot)
-    _require_whole_chains(read_trace(ours, status))
+    if problem := broken_chain(read_trace(ours, status)):
+        raise Unavailable(f"`build` exited with status 0, but {problem}")
     if skipped := _NOT_INSTALLED.search(output):
         raise Unavailable(
             f"pip kept the {skipped[1]} that was already installed, so no test would see this build. "
@@ -116,7 +115,7 @@ def run_build(
 
 
 def _require_no_swallowed_error(output: str, diagnostics: Sequence[Diagnostic], snapshot: Snapshot) -> None:
-    """Even under `set -e`, a shell goes on to the next line after `make && ar …` fails."""
+    """A script without `set -e`, or one with jobs, ends well whatever became of its commands."""
     errors = [found for found in diagnostics if found.severity == "error"]
     in_project = [error for error in errors if error.file in snapshot.files]
     gave_up = _TOOL_GAVE_UP.search(output)
@@ -126,19 +125,6 @@ def _require_no_swallowed_error(output: str, diagnostics: Sequence[Diagnostic], 
             f"`build` exited with status 0, but a part of it failed: {what}. Put each command on a line of "
             "its own, so that a failure ends the build. If this one is meant to fail, discard its output."
         )
-
-
-def _require_whole_chains(trace: Trace) -> None:
-    """In `python gen.py && nvcc …`, the first may fail with no word that a compiler would say."""
-    for step in trace.steps:
-        if not step.status or _ASKS_A_QUESTION.match(step.text):
-            continue
-        for statement in map(str.strip, trace.listing.splitlines()):
-            if f"{step.text} &&" in statement and not _HANDLES_FAILURE.search(statement):
-                raise Unavailable(
-                    f"`build` went on after `{step.text}` failed, and left out what follows its `&&`. "
-                    "Put each command on a line of its own, or use `if` for one that may fail."
-                )
 
 
 def _the_projects_own(made: list[bytes], workspace: Workspace) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ import signal
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.suites.commands.trace import Step, Trace
+from workbench.suites.commands.trace import Step, Trace, broken_chain
 
 _USE_A_LIST = "Write it as a list, with one test program in each entry."
 _CRASHES = {
@@ -124,7 +124,7 @@ def why_incomplete(execution: Execution) -> str | None:
     ):
         if reason := check(execution):
             return reason
-    return None
+    return broken_chain(execution.trace)
 
 
 def _stopped_early(execution: Execution) -> str | None:

@@ -1,5 +1,6 @@
 """Run a user's command string under bash, and have bash say which of its commands ran and how each ended."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,9 @@ _PRELUDE = (
     "unset WORKBENCH_TRACE WORKBENCH_SCRIPT; set -o functrace; "
     f"""trap '{{ printf "%s %s\\0" "$?" "$BASH_COMMAND" >>"$__trace/{_STEPS}"; }} 2>/dev/null' DEBUG; """
 )
+_SUBSTITUTED = re.compile(r"[$<]\(.*\)|`.*`", re.DOTALL)
+_ASKS_A_QUESTION = re.compile(r"\[|\(\(|(test|which|type|hash|command -v|grep|pkg-config)\b")
+_HANDLES_FAILURE = re.compile(r"\|\||^\s*(if|elif|while|until)\b")
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,13 @@ def traced_shell(script: str, folder: Path) -> tuple[list[str], dict[str, str]]:
 
 
 def read_trace(folder: Path, final_status: int) -> Trace:
-    texts, statuses = [], []
+    texts: list[str] = []
+    statuses = []
     for record in _read(folder / _STEPS).split("\0")[:-1]:
         status_before, _, text = record.partition(" ")
+        # What `$(…)` runs is part of the command around it, whose status comes with the next record.
+        if texts and any(text in inner for inner in _SUBSTITUTED.findall(texts[-1])):
+            continue
         texts.append(text)
         statuses.append(int(status_before) if status_before.isdecimal() else 0)
     steps: list[Step] = []
@@ -54,6 +62,20 @@ def read_trace(folder: Path, final_status: int) -> Trace:
             steps.append(Step(text, status))
     body = _read(folder / _LISTING).partition("{")[2]
     return Trace(body, tuple(steps))
+
+
+def broken_chain(trace: Trace) -> str | None:
+    """Even under `set -e`, a shell goes on to the next line after `python gen.py && nvcc …` fails."""
+    statements = [line for line in trace.listing.splitlines() if not _HANDLES_FAILURE.search(line)]
+    for step in trace.steps:
+        if step.status and not _ASKS_A_QUESTION.match(step.text):
+            before_and = re.compile(rf"(?<![\w./-]){re.escape(step.text)}[ )]* &&")
+            if any(map(before_and.search, statements)):
+                return (
+                    f"it went on after `{step.text}` failed, and left out what follows its `&&`. "
+                    "Put each command on a line of its own, or use `if` for one that may fail."
+                )
+    return None
 
 
 def _read(path: Path) -> str:
