@@ -334,3 +334,9 @@ def test_naming_the_candidates_architecture_drops_no_row(project):
     project.configure([{"cuda": ["12.9"]}, {"cuda": ["12.9"], "name": "legacy"}], test=GREEN)
     pairs = pair_sides(load_config(None), "cuda-12.9", "cuda-13.0-sm_80")
     assert [new.label for _, new in pairs] == ["cuda-13.0-sm_80", "cuda-13.0-sm_80-legacy"]
+
+
+def test_a_gate_of_unlisted_releases_says_that_it_took_one_row(project):
+    project.configure([project.row("12.4", arch=["sm_70"]), project.row("12.6")], test=GREEN)
+    done = project.workbench("gate", "cuda-12.9", "cuda-13.0", "--offline")
+    assert done.json["selection"] == ["(one of the matrix's 2 cuda rows)"]

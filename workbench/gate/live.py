@@ -19,6 +19,7 @@ from workbench.gate.evidence import CellEvidence, compare_evidence
 from workbench.gate.left_behind import left_behind
 from workbench.gate.rule import Rule
 from workbench.gate.sequential import measure
+from workbench.matrix.cells import expand
 from workbench.matrix.sides import Pair
 from workbench.matrix.toolchains import architecture_problem
 from workbench.results.folder import RunFolder
@@ -110,7 +111,7 @@ def run_gate(
     outcome = replace(
         outcome,
         sources=run.sources,
-        selection=run.selection,
+        selection=(*run.selection, *_first_row_only(pairs, executor)),
         host_code_only=tuple(
             new.id for _, new in pairs if new.device == "cpu" and not new.toolchain.record.has_cpu_device
         ),
@@ -128,6 +129,14 @@ def _compare(stopwatch: Stopwatch, pair: Pair, folder: RunFolder, waiver: Waiver
     old, new = (CellEvidence.read(folder, cell.id) for cell in pair)
     compare_cases = partial(compare_cells, old.result, new.result, partial(stopwatch.judge, pair, folder))
     return compare_evidence(old, new, compare_cases, waiver, stopwatch.executor.config.file.expect)
+
+
+def _first_row_only(pairs: Sequence[Pair], executor: Executor) -> list[str]:
+    """Two releases that the matrix lacks take one row of it, and the verdict must say so."""
+    vendor = pairs[0][0].toolchain.vendor
+    rows = {cell.row for cell in expand(executor.config) if cell.toolchain.vendor == vendor}
+    is_listed = any(cell.row is not None for pair in pairs for cell in pair)
+    return [] if is_listed or len(rows) < 2 else [f"(one of the matrix's {len(rows)} {vendor} rows)"]
 
 
 def _name_of(pairs: Sequence[Pair], side: int, as_given: str) -> str:
