@@ -82,7 +82,8 @@ def test_a_change_of_the_hosts_python_packages_builds_again(project, tmp_path):
     assert project.workbench("run").code == 0
 
 
-def test_a_benchmark_that_fails_under_xfail_has_no_time(project):
+@pytest.mark.parametrize("option", ["", "--color=yes", "-rs"])
+def test_a_benchmark_that_fails_under_xfail_has_no_time(project, option):
     project.write(
         "test_b.py", "import pytest\n@pytest.mark.xfail\ndef test_bad(): assert 0\ndef test_bad2(): pass"
     )
@@ -91,9 +92,12 @@ def test_a_benchmark_that_fails_under_xfail_has_no_time(project):
         for name in ("test_bad", "test_bad2")
     ]
     report = benchmarks(*timed).replace('{"benchmarks"', '{"machine_info": {}, "benchmarks"')
-    project.configure(bench=f"{sys.executable} -m pytest --disable-plugin-autoload\n{report}")
-    statuses = project.workbench("run").statuses
-    assert statuses == {"test_b.py::test_bad": "unsupported", "test_b.py::test_bad2": "pass"}
+    project.configure(bench=f"{sys.executable} -m pytest --disable-plugin-autoload {option}\n{report}")
+    done = project.workbench("run")
+    if option == "-rs":
+        assert (done.code, "did not say which" in done.cell["cause"]) == (3, True)
+    else:
+        assert done.statuses == {"test_b.py::test_bad": "unsupported", "test_b.py::test_bad2": "pass"}
 
 
 def test_verify_looks_behind_a_link_that_leaves_the_project(project, tmp_path, monkeypatch):
@@ -157,4 +161,12 @@ def test_a_generated_file_is_made_again_from_an_untracked_input(project):
     project.configure(build="make", test=f"grep good generated; {GREEN}")
     project.commit()
     project.write("input", "bad")
+    assert project.workbench("run").code == 1
+
+
+@pytest.mark.parametrize("command", ["test/run.sh", "cd test && ./run.sh", "bash $PWD/test/run.sh"])
+def test_a_crash_in_a_script_shows_however_its_path_is_spelled(project, command):
+    project.write("test/run.sh", f"#!/bin/bash\nsh -c 'kill -ABRT $$'\n{GREEN}\n")
+    (project.root / "test" / "run.sh").chmod(0o755)
+    project.configure(test=command)
     assert project.workbench("run").code == 1

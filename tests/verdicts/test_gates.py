@@ -340,3 +340,19 @@ def test_a_gate_of_unlisted_releases_says_that_it_took_one_row(project):
     project.configure([project.row("12.4", arch=["sm_70"]), project.row("12.6")], test=GREEN)
     done = project.workbench("gate", "cuda-12.9", "cuda-13.0", "--offline")
     assert done.json["selection"] == ["(one of the matrix's 2 cuda rows)"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ([case("b"), case("b")], [case("b"), case("b", "<skipped/>")], 1),
+        ([case("b"), case("b")], [case("b"), case("b")], 0),
+        ([case("b", '<error message="failed on setup with x"/>')], [case("b", "<failure/>")], 3),
+        ([case("b", "<failure/>")], [case("b", '<error message="SEGFAULT"/>')], 1),
+    ],
+)
+def test_what_two_like_statuses_may_hide(project, old, new, code):
+    for release, cases in zip(BOTH, (old, new), strict=True):
+        project.write(f"{release}.xml", f"<testsuite>{case('a')}{''.join(cases)}</testsuite>")
+    project.configure(BOTH, test="cp $WORKBENCH_VERSION.xml $OUT")
+    assert project.workbench(*GATE).code == code

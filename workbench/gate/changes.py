@@ -1,5 +1,6 @@
 """What became of each case between two cells' results."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,10 @@ Timer = Callable[[Sequence[str]], list[CaseChange]]
 
 _WORKING = ("pass", "xpass")
 _FAILING = ("fail", "error")
+_CRASH = re.compile(
+    r"SEGFAULT|ILLEGAL|NUMERICAL|SIG[A-Z]+|(Subprocess|Child) (aborted|killed)|Bus error|Timeout"
+)
+"""As CTest names the ends of a test that did not exit."""
 _Judgement = tuple[CaseVerdict, str | None]
 """A verdict, with a note that explains it."""
 
@@ -104,13 +109,17 @@ def _between_results(old: CaseResult, new: CaseResult) -> _Judgement:
         return "broken", f"{old.passes} of its reports passed, and now {new.passes} do ({_describe(new)})"
     if new.status in _FAILING and not new.executed:
         return "missing", f"it never ran on the candidate ({_describe(new)})"
+    if old.status in _FAILING and not old.executed:
+        return "missing", f"it never ran on the baseline ({_describe(old)})"
     if _fails_anew(old, new):
         return "broken", f"{_describe(new)}; was {_describe(old)}"
     return "same", None if new.status == "unsupported" else _describe(new)
 
 
 def _fails_anew(old: CaseResult, new: CaseResult) -> bool:
-    """A failure that was expected does not excuse another one."""
+    """A failure that was expected does not excuse another one, and no failure excuses a crash."""
+    if new.status == "error" and _CRASH.match(new.cause or "") and old.status == "fail":
+        return True
     if old.status != "xfail" or new.status not in _FAILING:
         return False
     return not (new.cause and (old.cause or "").endswith(new.cause))
@@ -118,6 +127,8 @@ def _fails_anew(old: CaseResult, new: CaseResult) -> bool:
 
 def _between_working_results(old: CaseResult, new: CaseResult) -> _Judgement:
     """`undecided` asks for the case to be timed."""
+    if new.passes < old.passes:
+        return "broken", f"{old.passes} of its reports passed, and now fewer do"
     if old.input != new.input:
         return "missing", "the two sides ran it on different inputs"
     if old.seconds is None and new.seconds is None:

@@ -49,7 +49,7 @@ class CaseResult(msgspec.Struct, frozen=True, kw_only=True):
     executed: bool = True
     """False for a failure that came before the test's own code, as in its set-up."""
     passes: int = 0
-    """For a case that did not pass: how many other reports of the same name did."""
+    """If several reports have its name: how many of them passed."""
 
 
 class CellResult(msgspec.Struct, frozen=True, kw_only=True):

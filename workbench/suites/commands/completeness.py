@@ -5,6 +5,7 @@ have stopped there, pytest may have been interrupted, or an earlier program may 
 So a failure that is excused, or that both sides of a gate share, is harmless only if none of this happened.
 """
 
+import glob
 import re
 import signal
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ _LOSES_CASES = re.compile(
 )
 """Options with which a failure ends the program, or with which only its last round is reported."""
 _SHORT_STOP_OPTION = re.compile(r"\s-(a|[vsq]*x[vsq]*)(?=\s|$)")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # What bash and dash say when a program that they started is killed.
 _SHELL_SAW_A_CRASH = re.compile(
     r"^(?:\S+: line \d+: +\d+ )?(Segmentation fault|Aborted|Bus error|Illegal instruction|Killed"
@@ -64,7 +65,7 @@ _PYTEST_STOPPED = re.compile(
 _CTEST_PROGRESS = re.compile(r"^ *(\d+)/(\d+) Test +#", re.MULTILINE)
 
 _HOUSEKEEPING = re.compile(
-    r"(\[|\(\(|(test|export|mkdir|cd|ls|rm|which|type|command|grep|kill|wait|for|case)\b|\w+=\S*$)"
+    r"(\[|\(\(|(test|export|mkdir|cd|ls|rm|which|type|command|grep|kill|wait|for|case)(\s|$)|\w+=\S*$)"
 )
 """Commands that run no test, whatever they mention and however they end."""
 _SETS_STATUS = re.compile(r"(exit|return|false)\b")
@@ -72,6 +73,7 @@ _RUNS_OTHERS = re.compile(
     r"(^|[\s/])((ba|da|z)?sh|g?make|ninja|tox|nox|just|xargs|parallel|find|source|eval|cmake --build)\s"
     r"|^\. |\.(sh|bash)\b|\bpython[\d.]* +[^-\s]|(^|\s)g?make$"
 )
+_STARTS_A_SHELL = re.compile(r"\.(sh|bash)\b|(^|[\s/])((ba|da)?sh|g?make)(\s|$)")
 _SHELL_SYNTAX = re.compile(r"\b(if|then|elif|else|fi|do|done|esac|time)\b|\d?[<>]+&?\s*\S+|[\s;&|!(){}]")
 
 
@@ -101,7 +103,7 @@ def swallowed_crash(execution: Execution) -> str | None:
             return f"`{step.text}` died of {_CRASHES[step.status]}"
         if step.status == _TIMED_OUT and step.text.startswith("timeout "):
             return f"`{step.text}` timed out"
-        runs_a_script = _shell_script(step.text, execution.sources) is not None
+        runs_a_script = _STARTS_A_SHELL.search(step.text) or _shell_script(step.text, execution.sources)
         if runs_a_script and (crash := _SHELL_SAW_A_CRASH.search(execution.output)):
             return f"a program that `{step.text}` started crashed ({crash[1]})"
     # A bare `wait` succeeds however its jobs ended. A script may kill its own helpers, though.
@@ -129,7 +131,7 @@ def why_incomplete(execution: Execution) -> str | None:
 
 def _stopped_early(execution: Execution) -> str | None:
     remedy = "Let it run to its end"
-    output = _COLOUR.sub("", execution.output)
+    output = COLOUR.sub("", execution.output)
     if banner := _PYTEST_STOPPED.search(output):
         return f"pytest stopped early ({banner[1]}). {remedy}: no -x, and --continue-on-collection-errors."
     progress = _CTEST_PROGRESS.findall(output)
@@ -285,6 +287,9 @@ def _shell_script(command: str, sources: Path) -> str | None:
         return inline[2]
     for word in command.split():
         path = (sources / word.strip("'\"")).resolve()
+        if path.suffix in (".sh", ".bash") and not path.is_file():
+            # After a `cd`, or behind a variable, only its name is known.
+            path = next(sources.rglob(glob.escape(path.name)), path).resolve()
         if not (path.is_relative_to(sources.resolve()) and path.is_file()):
             continue
         if path.stat().st_size < _MAX_SCRIPT_BYTES:

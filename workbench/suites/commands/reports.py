@@ -8,10 +8,12 @@ from workbench.errors import Unavailable, UsageError
 from workbench.results.benchmarks import Launch, read_benchmarks
 from workbench.results.junit import ReportedTest, keep_worse, read_junit
 from workbench.results.model import FAILURES, CaseResult
+from workbench.suites.commands.completeness import COLOUR
 
 CAUSE_LENGTH = 2000
 _WORKER_CRASH = re.compile(r"worker '\w+' crashed while running .*")
 """As pytest-xdist says it."""
+_COUNTS_EXPECTED_FAILURES = re.compile(r"\b\d+ xfailed\b.* in [\d.]+s")
 _EXPECTED_FAILURE = re.compile(r"^XFAIL (.*::.*)", re.MULTILINE)
 
 
@@ -46,7 +48,11 @@ def read_times(out: Path, log: Path, printed: str) -> Reported:
     except UsageError as error:
         raise Unavailable(str(error).replace(str(out), "$OUT")) from error
     launch = Launch.joined(files)
-    for line in _EXPECTED_FAILURE.findall(printed):
+    printed = COLOUR.sub("", printed)
+    expected_failures = _EXPECTED_FAILURE.findall(printed)
+    if not expected_failures and _COUNTS_EXPECTED_FAILURES.search(printed):
+        raise Unavailable("a benchmark failed under `xfail`, and pytest did not say which. Give it -ra.")
+    for line in expected_failures:
         # The summary names a test from the working folder, and the file from pytest's root.
         test = line.partition("::")[2] + " "
         for name in [name for name in launch.samples if test.startswith(name.partition("::")[2] + " ")]:
@@ -79,5 +85,5 @@ def _case(test: ReportedTest, number: int, log: Path) -> CaseResult:
         cause=test.cause[:CAUSE_LENGTH] or None,
         log=str(log) if failed else None,
         executed=test.executed or not failed,
-        passes=0 if test.status == "pass" else test.passes,
+        passes=0 if test.status == "pass" and test.passes < 2 else test.passes,
     )

@@ -15,7 +15,7 @@ _PRELUDE = (
     f"""trap '{{ printf "%s %s\\0" "$?" "$BASH_COMMAND" >>"$__trace/{_STEPS}"; }} 2>/dev/null' DEBUG; """
 )
 _SUBSTITUTED = re.compile(r"[$<]\(.*\)|`.*`", re.DOTALL)
-_ASKS_A_QUESTION = re.compile(r"\[|\(\(|(test|which|type|hash|command -v|grep|pkg-config)\b")
+_ASKS_A_QUESTION = re.compile(r"\[|\(\(|(test|which|type|hash|command -v|grep|pkg-config)(\s|$)")
 _HANDLES_FAILURE = re.compile(r"\|\||^\s*(if|elif|while|until)\b")
 
 
