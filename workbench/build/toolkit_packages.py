@@ -1,12 +1,12 @@
 """Say which package holds a header, library or CMake target that a build missed, from images/headers.toml."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 import msgspec
 
 from workbench.paths import IMAGES
+from workbench.runtimes.recipes import package_name
 
 # CMake's FindCUDAToolkit names most targets after their libraries. These are the exceptions.
 _CMAKE_NAMES = {"nvml": "-lnvidia-ml", "nvtx3": "nvtx3/nvToolsExt.h", "nvtx": "nvtx3/nvToolsExt.h"}
@@ -34,7 +34,7 @@ def package_note(missing: str, vendor: str, listed: Sequence[str]) -> str | None
 
     `listed` are the suite's `packages`, so that nobody is told to add one that they have.
     """
-    installed = {re.split(r"[ =<>!~]", spec.removeprefix("apt:"))[0] for spec in listed}
+    installed = {package_name(spec.removeprefix("apt:")) for spec in listed}
     packages = [
         msgspec.structs.replace(package, built_in=True) if package.name in installed else package
         for package in _packages()

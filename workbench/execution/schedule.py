@@ -168,10 +168,7 @@ class CellJob:
         return built
 
     def _keep(self, evidence: BuildEvidence) -> None:
-        errors = [
-            found for found in evidence.diagnostics if found.severity == "error" and not found.tolerated
-        ]
-        self._describe(errors=tuple(errors))
+        self._describe(errors=evidence.errors)
         if not self.stopping.is_set():
             self.folder.write_build(self.cell.id, evidence)
 

@@ -177,9 +177,7 @@ def run_bisect(stopwatch: Stopwatch, good: str, bad: str, speed: bool, out: Path
 
 def _bisect_build(steps: _Steps, failing: BuildEvidence) -> Bisection:
     is_broken = failing is steps.evidence(steps.last).build
-    errors = tuple(
-        error for error in failing.diagnostics if error.severity == "error" and not error.tolerated
-    )
+    errors = failing.errors
     working = steps.evidence(0 if is_broken else steps.last).build
     if working and working.not_compiled:
         raise Unavailable(f"one end fails, and the other shows nothing: {working.not_compiled}")

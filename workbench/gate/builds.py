@@ -42,10 +42,7 @@ def compare_builds(
 ) -> BuildComparison:
     """`slower_waiver` gives the config's reason, if any, why something of this name may slow down."""
     said = compare_diagnostics(old.diagnostics, new.diagnostics)
-    baseline_errors = [
-        found for found in old.diagnostics if found.severity == "error" and not found.tolerated
-    ]
-    known = {error.cause for error in baseline_errors}
+    known = {error.cause for error in old.errors}
     changes = None
     if old.inventory and new.inventory:
         changes = [
@@ -55,7 +52,7 @@ def compare_builds(
         old,
         new,
         errors=[error for error in said.errors if error.cause not in known],
-        baseline_errors=baseline_errors,
+        baseline_errors=old.errors,
         new_warnings=said.new_warnings,
         deprecations=said.deprecations,
         kernels=None if changes is None else kernels.waive_kernels(changes, waiver.globs, waiver.reason),

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from workbench.words import COLOUR_CODES
+
 Tone = Literal["plain", "good", "bad", "warning", "muted"]
 # Control characters move a terminal's cursor and are illegal in XML; direction overrides disguise a name.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 @dataclass(frozen=True)
@@ -48,5 +49,5 @@ def as_text(entry: str | Text) -> Text:
 
 
 def printable(text: str) -> str:
-    plain = _COLOUR_CODES.sub("", text).replace("\r\n", "\n")
+    plain = COLOUR_CODES.sub("", text).replace("\r\n", "\n")
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], plain)

@@ -18,3 +18,8 @@ class BuildEvidence(msgspec.Struct, frozen=True, kw_only=True):
     versions: dict[str, str] = {}
     """Of the compilers and libraries that it was built with."""
     row_arch: str | None = None
+
+    @property
+    def errors(self) -> tuple[Diagnostic, ...]:
+        """Why it did not build."""
+        return tuple(found for found in self.diagnostics if found.severity == "error" and not found.tolerated)

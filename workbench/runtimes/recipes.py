@@ -138,7 +138,7 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
         plan.base = _fill(recipe.base, values)
     flags = _flags(toolchain, needs, recipe)
     for spec in needs.packages:
-        name = _name_in(spec)
+        name = package_name(spec)
         if _matches_any(name, recipe.included):
             flags.add("libraries")
         elif name.startswith("apt:") or _matches_any(name, recipe.from_debian):
@@ -164,14 +164,14 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
 
 def notable_packages(toolchain: Toolchain, needs: Needs, resolution: Resolution) -> dict[str, str]:
     """The versions of what the suite asked for, and of what the recipe thinks worth showing."""
-    asked = [_name_in(spec).removeprefix("apt:") for spec in (*needs.packages, *needs.pip)]
+    asked = [package_name(spec).removeprefix("apt:") for spec in (*needs.packages, *needs.pip)]
     titles = {name: name for name in asked} | _recipe_of(toolchain).notable
     return {
         titles[package.name]: package.version for package in resolution.packages() if package.name in titles
     }
 
 
-def _name_in(spec: str) -> str:
+def package_name(spec: str) -> str:
     return re.split(r"[ =<>!~]", spec)[0]
 
 

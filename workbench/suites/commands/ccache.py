@@ -1,12 +1,12 @@
 """Put ccache in front of the compilers that a user's build calls."""
 
 import os
-import re
 from pathlib import Path
 
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import UserSuite
+from workbench.runtimes.recipes import package_name
 from workbench.snapshot import Snapshot
 from workbench.suites.commands.workspace import Workspace
 from workbench.vendors.records import CompilerRecord
@@ -23,7 +23,7 @@ fi"""
 
 
 def with_ccache(packages: tuple[str, ...]) -> tuple[str, ...]:
-    names = {re.split(r"[ <>=!~]", package)[0] for package in packages}
+    names = {package_name(package) for package in packages}
     return (*packages, "ccache") if names & {"cmake", "meson"} and "ccache" not in names else packages
 
 

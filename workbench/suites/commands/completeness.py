@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.suites.commands.trace import Step, Trace, broken_chain
+from workbench.words import COLOUR_CODES
 
 _USE_A_LIST = "Write it as a list, with one test program in each entry."
 _CRASHES = {
@@ -52,7 +53,6 @@ _LOSES_CASES = re.compile(
 )
 """Options with which a failure ends the program, or with which only its last round is reported."""
 _SHORT_STOP_OPTION = re.compile(r"\s-(a|[vsq]*x[vsq]*)(?=\s|$)")
-COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # What bash and dash say when a program that they started is killed.
 _SHELL_SAW_A_CRASH = re.compile(
     r"^(?:\S+: line \d+: +\d+ )?(Segmentation fault|Aborted|Bus error|Illegal instruction|Killed"
@@ -131,7 +131,7 @@ def why_incomplete(execution: Execution) -> str | None:
 
 def _stopped_early(execution: Execution) -> str | None:
     remedy = "Let it run to its end"
-    output = COLOUR.sub("", execution.output)
+    output = COLOUR_CODES.sub("", execution.output)
     if banner := _PYTEST_STOPPED.search(output):
         return f"pytest stopped early ({banner[1]}). {remedy}: no -x, and --continue-on-collection-errors."
     progress = _CTEST_PROGRESS.findall(output)

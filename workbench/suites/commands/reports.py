@@ -8,7 +8,7 @@ from workbench.errors import Unavailable, UsageError
 from workbench.results.benchmarks import Launch, read_benchmarks
 from workbench.results.junit import ReportedTest, keep_worse, read_junit
 from workbench.results.model import FAILURES, CaseResult
-from workbench.suites.commands.completeness import COLOUR
+from workbench.words import COLOUR_CODES
 
 CAUSE_LENGTH = 2000
 _WORKER_CRASH = re.compile(r"worker '\w+' crashed while running .*")
@@ -48,7 +48,7 @@ def read_times(out: Path, log: Path, printed: str) -> Reported:
     except UsageError as error:
         raise Unavailable(str(error).replace(str(out), "$OUT")) from error
     launch = Launch.joined(files)
-    printed = COLOUR.sub("", printed)
+    printed = COLOUR_CODES.sub("", printed)
     expected_failures = _EXPECTED_FAILURE.findall(printed)
     if not expected_failures and _COUNTS_EXPECTED_FAILURES.search(printed):
         raise Unavailable("a benchmark failed under `xfail`, and pytest did not say which. Give it -ra.")
