@@ -8,7 +8,8 @@ from workbench.branches.project import open_project
 from workbench.branches.prune import prune
 from workbench.branches.scan import scan
 from workbench.branches.verify import verify
-from workbench.matrix.config import load_config, override_support
+from workbench.matrix.config import load_config
+from workbench.matrix.support import override_support
 
 CUDA_ONLY = '[support]\ncuda = ">=12.0"\nrocm = "none"\noneapi = "none"\ncpu = "none"\n'
 

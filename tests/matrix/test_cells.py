@@ -5,7 +5,7 @@ import pytest
 from workbench.errors import Unavailable, UsageError
 from workbench.matrix.cells import check_supported, choose, expand, resolve
 from workbench.matrix.pairwise import reduce_pairwise
-from workbench.matrix.schema import Support
+from workbench.matrix.support import Support
 
 MATRIX = """
 [[matrix]]

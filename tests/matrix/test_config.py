@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from workbench.errors import UsageError
 from workbench.matrix.cells import expand
-from workbench.matrix.config import load_config, override_support, parse_config
-from workbench.matrix.schema import Support
+from workbench.matrix.config import load_config, parse_config
 from workbench.matrix.starter import write_starter
+from workbench.matrix.support import Support, override_support
 
 ROW = '[[matrix]]\ncuda = ["12.9"]\n'
 

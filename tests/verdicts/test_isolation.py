@@ -9,7 +9,7 @@ import pytest
 
 from tests.user_suites.project import GREEN
 from workbench.matrix.model import Cell, Toolchain
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.snapshot import take_snapshot
 from workbench.suites.commands.ccache import lists_all_includes, whole_project_namespace
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from workbench.build.product import Product
 from workbench.errors import CellError, Unavailable
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.suites.commands.session import CommandSession
 from workbench.suites.interface import Site
 

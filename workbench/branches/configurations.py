@@ -13,7 +13,7 @@ from packaging.specifiers import Specifier, SpecifierSet
 
 from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
-from workbench.matrix.schema import Platform, Support
+from workbench.matrix.support import Platform, Support
 from workbench.vendors import VENDORS
 
 Mask: TypeAlias = int

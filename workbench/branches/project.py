@@ -21,7 +21,8 @@ from workbench.branches.tree import SourceTree, list_files, repository_top, suff
 from workbench.branches.version_macros import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, Provider
 from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME, Config
-from workbench.matrix.schema import ApiSettings, Branches, Support
+from workbench.matrix.schema import ApiSettings
+from workbench.matrix.support import Branches, Support
 
 TOOLKIT = "TOOLKIT$"
 """Prefixes a vendor's macro in a formula, where it means the toolkit's value whatever is included."""

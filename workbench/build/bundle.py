@@ -17,7 +17,8 @@ from workbench.errors import Unavailable, UsageError
 from workbench.files import replacing
 from workbench.hashing import digest, file_digest
 from workbench.matrix.model import Cell, Toolchain
-from workbench.matrix.schema import Architecture, DeviceKind, Name
+from workbench.matrix.schema import DeviceKind
+from workbench.matrix.tables import Architecture, Name
 from workbench.results.folder import slug
 from workbench.runtimes.interface import Environment
 from workbench.vendors.records import Vendor

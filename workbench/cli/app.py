@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from workbench.cli import api, branches, docs, gate, kernels, maintenance, project, report, run
+from workbench.cli import api, branches, docs, gate, kernels, maintenance, project, prune, report, run, verify
 from workbench.errors import Exit, WorkbenchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,8 @@ app.add_typer(report.app)
 app.add_typer(gate.app)
 app.add_typer(kernels.app)
 app.add_typer(api.app)
+branches.app.add_typer(prune.app)
+branches.app.add_typer(verify.app)
 app.add_typer(branches.app)
 app.add_typer(docs.app)
 app.add_typer(maintenance.app)

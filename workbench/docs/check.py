@@ -15,7 +15,7 @@ from workbench.docs.mentions import Mention, dotted, mentions
 from workbench.docs.table import TITLES, stale_tables
 from workbench.errors import Exit
 from workbench.matrix.config import Config
-from workbench.matrix.schema import Support
+from workbench.matrix.support import Support
 from workbench.vendors import MAKER_PATTERN, VENDORS
 from workbench.vendors.records import Vendor
 

@@ -14,7 +14,8 @@ from workbench.errors import Unavailable, UsageError
 from workbench.matrix.config import Config
 from workbench.matrix.defaults import default_device, default_rows
 from workbench.matrix.model import BUILT_IN_SUITES, Cell, Toolchain
-from workbench.matrix.schema import DeviceKind, Row, Support
+from workbench.matrix.schema import DeviceKind, Row
+from workbench.matrix.support import Support
 from workbench.matrix.toolchains import checked, parse_name, with_libraries_for
 from workbench.vendors import TOOLCHAIN_EXAMPLES, VENDORS
 from workbench.vendors.records import Vendor

@@ -3,21 +3,21 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
 from workbench.matrix.features import check_expectation
 from workbench.matrix.model import BUILT_IN_SUITES
-from workbench.matrix.schema import ConfigFile, ConfigTable, Support
+from workbench.matrix.schema import ConfigFile
+from workbench.matrix.support import check_range, check_ranges
+from workbench.matrix.tables import ConfigTable
 from workbench.paths import IMAGES
-from workbench.vendors import VENDOR_PATTERN, VENDORS
+from workbench.vendors import VENDORS
 
 FILE_NAME = "workbench.toml"
 MAX_BYTES = 1 << 20
@@ -68,24 +68,13 @@ def parse_config(text: str, place: str) -> ConfigFile:
         raise UsageError(f"{place} nests too deeply; no key takes more than three levels.") from error
     except msgspec.ValidationError as error:
         raise UsageError(f"{place}: {_explain(str(error))}") from error
-    _check_ranges(file.support, f"{place}: [support]")
+    check_ranges(file.support, f"{place}: [support]")
     _check_additions(file, place)
     for vendor, accepted in file.api.accept_unknown.items():
-        _check_range(accepted, "any", f"{place}: [api] accept_unknown.{vendor}")
+        check_range(accepted, "any", f"{place}: [api] accept_unknown.{vendor}")
     for index, expectation in enumerate(file.expect):
         check_expectation(expectation, f"{place}: expect[{index}]")
     return file
-
-
-def override_support(support: Support, overrides: Sequence[str]) -> Support:
-    """Apply `--support` options such as `cuda>=12.0` and `cpu=none`."""
-    for override in overrides:
-        match = re.fullmatch(rf"\s*(?:({VENDOR_PATTERN})\s*(?:=(?!=))?|(cpu)\s*=)\s*(\S.*?)\s*", override)
-        if not match or (match[2] and match[3] not in ("any", "none")):
-            raise UsageError(f"--support {override!r}: write it like 'cuda>=12.0', 'rocm=none' or 'cpu=any'.")
-        support = msgspec.structs.replace(support, **{match[1] or match[2]: match[3]})
-    _check_ranges(support, "--support")
-    return support
 
 
 def nearest_config(start: Path) -> Path | None:
@@ -95,19 +84,6 @@ def nearest_config(start: Path) -> Path | None:
         if (folder / ".git").exists():
             break
     return None
-
-
-def _check_ranges(support: Support, place: str) -> None:
-    for vendor in VENDORS:
-        _check_range(getattr(support, vendor), "none", f"{place} {vendor}")
-
-
-def _check_range(text: str | None, word: str, key: str) -> None:
-    try:
-        if text not in (None, word) and not SpecifierSet(text):
-            raise InvalidSpecifier(text)
-    except InvalidSpecifier as error:
-        raise UsageError(f'{key} = {text!r}: write a range like ">=12.0", or "{word}".') from error
 
 
 def _check_additions(file: ConfigFile, place: str) -> None:

@@ -21,7 +21,7 @@ from workbench.branches.logic import TooHard
 from workbench.branches.project import SourceProject
 from workbench.branches.scripts.outline import Statement
 from workbench.branches.verdicts import Assessment
-from workbench.matrix.schema import Platform
+from workbench.matrix.support import Platform
 
 
 class VersionVariable(NamedTuple):

@@ -22,7 +22,7 @@ from workbench.branches.logic import Condition, TooHard
 from workbench.branches.project import SourceProject
 from workbench.branches.scripts.python_names import PythonNames
 from workbench.branches.verdicts import Assessment
-from workbench.matrix.schema import Platform
+from workbench.matrix.support import Platform
 
 MENTIONS_A_VERSION = re.compile(
     r"torch\.version\.(cuda|hip)|_get_torch_(cuda|rocm)_version|runtimeGetVersion|CUPY_(CUDA|HIP)_VERSION"

@@ -14,7 +14,7 @@ from workbench.build.product import BuildFailed, BuildRequest
 from workbench.cache import Cache
 from workbench.errors import CellError, Unavailable
 from workbench.hashing import digest
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.results.diagnostics import Diagnostic, summary_line
 from workbench.runtimes.interface import Command
 from workbench.runtimes.locks import building

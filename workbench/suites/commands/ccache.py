@@ -5,7 +5,7 @@ from pathlib import Path
 
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.runtimes.recipes import package_name
 from workbench.snapshot import Snapshot
 from workbench.suites.commands.workspace import Workspace

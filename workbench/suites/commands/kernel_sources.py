@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from workbench.matrix.model import Cell
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.snapshot import Snapshot
 
 DEPENDENCIES = re.compile(

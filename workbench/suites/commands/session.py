@@ -17,7 +17,7 @@ from workbench.cache import Cache
 from workbench.errors import CellError, Unavailable, WorkbenchError
 from workbench.globs import repeated_name
 from workbench.hashing import file_digest
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.results.ctest import CTestRun
 from workbench.results.model import CaseResult
 from workbench.runtimes.interface import Command

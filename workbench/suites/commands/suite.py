@@ -16,7 +16,7 @@ from workbench.expect import NO_KNOWN_FAULTS, KnownFaults
 from workbench.files import write_atomically
 from workbench.hashing import digest
 from workbench.matrix.model import Cell
-from workbench.matrix.schema import UserSuite
+from workbench.matrix.suite_table import UserSuite
 from workbench.runtimes.host_fingerprint import dependencies_fingerprint
 from workbench.runtimes.interface import Command, Needs
 from workbench.runtimes.process import run
