@@ -8,11 +8,25 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from workbench.cli import api, branches, docs, gate, kernels, maintenance, project, prune, report, run, verify
+from workbench.cli import (
+    api,
+    branches,
+    docs,
+    gate,
+    kernels,
+    listing,
+    maintenance,
+    project,
+    prune,
+    report,
+    run,
+    verify,
+)
 from workbench.errors import Exit, WorkbenchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(project.app)
+app.add_typer(listing.app)
 app.add_typer(run.app)
 app.add_typer(report.app)
 app.add_typer(gate.app)
