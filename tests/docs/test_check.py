@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from workbench.docs.check import check_docs
 from workbench.docs.mentions import mentions
+from workbench.docs.minimums import stated_minimums
 from workbench.matrix.config import load_config
 
 SUPPORT = '[support]\ncuda = ">=11.8"\nrocm = ">=5.7"\noneapi = "none"\n'
@@ -39,6 +41,7 @@ def problems(tmp_path_factory):
         "apt install cuda-toolkit-12-7",
         "conda install cudatoolkit=11.9",
         "ROCm 5.8",
+        "It comes with CTK 12.7 and later.",
         "oneAPI Base Toolkit 2024.3",
     ],
 )
@@ -56,7 +59,6 @@ def test_releases_that_never_existed(problems, text):
         (".github/workflows/ci.yml", 'cuda: ["11.8", "11.9"]', 1),
         (".gitlab-ci.yml", "cuda-version:\n  - '12.6'\n  - '12.7'\n", 3),
         ("docs/install.rst", "We test with CUDA\n11.9 daily.", 2),
-        ("CHANGELOG.md", "Moved to CUDA 11.9", 1),
     ],
 )
 def test_every_kind_of_file(problems, name, text, line):
@@ -108,6 +110,9 @@ def test_true_statements(problems, text):
         "CUDA 11.0 or any newer release",
         "Supports CUDA 11.0 through 12.9.",
         "Needs oneAPI 2024.2 or later.",
+        "Requires nvcc 11.0",
+        "- CUDA 11.0+ (optional, for NVIDIA GPUs)",
+        "Sparrow can be built using CUDA Toolkit versions as old as **11.0**.",
     ],
 )
 def test_minimums_that_disagree(problems, text):
@@ -116,7 +121,7 @@ def test_minimums_that_disagree(problems, text):
 
 @pytest.mark.parametrize("name", ["CHANGELOG.md", "docs/release_notes/1.0.rst", "docs/upgrade.md"])
 def test_history_may_name_old_minimums(problems, name):
-    assert problems("Requires CUDA 10.2 or later.", name) == []
+    assert problems("Requires CUDA 10.2 or later. Fixed for CUDA 11.9.", name) == []
 
 
 def test_ignoring_ends_with_the_paragraph(problems):
@@ -153,6 +158,9 @@ def test_exit_codes(cli, tmp_path):
     assert cli("docs", "check").returncode == 3
     (tmp_path / "README.md").write_text("CUDA 12.9")
     assert cli("docs", "check").returncode == 0
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/README.md").write_text("Requires CUDA 13.0+")
+    (tmp_path / "workbench.toml").write_text(SUPPORT)
     (tmp_path / "wide.md").write_text("CUDA 11.9", encoding="utf-16")
     done = cli("docs", "check")
     assert (done.returncode, "wide.md: not checked: it is UTF-16" in done.stdout) == (3, True)
@@ -192,3 +200,63 @@ def test_ranges_hard_spaces_and_open_fences_hide_no_minimum(problems, text, line
 )
 def test_true_ranges_and_closed_fences_are_left_alone(problems, text):
     assert problems(text) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("README.md", "FP8 requires CUDA 11.2 or later."),
+        ("README.md", "- Graph capture (CUDA >= 11.2)"),
+        ("README.md", "- CUDA 11.2+: stream-ordered allocation"),
+        ("README.md", "CUDA 11.2 or later is needed for graph capture."),
+        ("README.md", "Graph capture has these requirements:\n\n* a GPU\n* CUDA 11.2 or later"),
+        ("README.md", "## FP8\n### Requirements\n- CUDA 12.4+"),
+        ("README.md", "Sparrow 1.0 requires CUDA 10.2 or later."),
+        ("README.md", "Until last year, Sparrow supported CUDA 10.2+."),
+        ("README.md", "## What's new\n### Spring\n- Requires CUDA 10.2+"),
+        ("README.md", "## v0.3.1\n- Requires CUDA 10.2+"),
+        ("docs/graphs.rst", "Graphs\n======\n\nThis support requires CUDA 11.3 or later."),
+        ("docs/blog/faster.md", "Sparrow requires CUDA 10.2 or later."),
+        ("tools/README.md", "## Requirements\n- CUDA 11.0+"),
+        ("third_party/cub/INSTALL.md", "Requires CUDA 11.0+"),
+        (".ci/build.sh", "# CUDA 11.1+ has sm_86"),
+        ("environment.yml", "- numba-cuda>=11.0\n- cupy[ctk]>=12.7"),
+    ],
+)
+def test_a_feature_a_part_or_the_past_has_its_own_minimum(problems, name, text):
+    problems("# Sparrow\n")
+    assert problems(f"# Sparrow\n{text}" if name == "README.md" else text, name) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("README.md", "# Sparrow\n## Prerequisites\n- A C++17 compiler and CUDA 11.0+"),
+        ("README.md", "# Sparrow\n## A tour\nRequires CUDA 11.0+"),
+        ("docs/gpu.rst", "GPU support\n===========\n.. note:: CUDA >= 11.0 is required."),
+        ("docs/tuning.md", "# Tuning\n\nNote that Sparrow supports Volta GPUs and CUDA 11.0 or higher."),
+        ("python/README.md", "# Bindings\n\nSparrow requires CUDA 11.0+."),
+        ("environment.yml", "dependencies:\n- numpy\n- cuda-version>=11.0"),
+    ],
+)
+def test_a_stale_minimum_is_found_on_any_page(problems, name, text):
+    problems("# Sparrow\n")
+    assert problems(text, name) == [(3, "wrong-minimum")]
+
+
+def test_a_minimum_comes_with_the_bytes_of_its_number(tmp_path):
+    text = "Größe.\r\nNeeds CUDA&nbsp;11.0+. Supports ROCm 5.7 - 6.2. FP8 needs CUDA 12.x or later.".encode()
+    (tmp_path / "README.md").write_bytes(text)
+    assert [
+        (text[found.span.start : found.span.stop], found.subject, found.mention.stands_alone)
+        for found in stated_minimums(load_config(start=tmp_path), tmp_path)
+    ] == [(b"11.0", "project", True), (b"5.7", "project", False), (b"12", "other", False)]
+
+
+def test_the_time_is_linear_in_a_pages_length(problems):
+    def seconds(repeats):
+        start = time.process_time()
+        problems(("# A\nNeeds CUDA 11.9+.\n\n```\nCUDA 11.0+\n```\n" + "\n" * 200) * repeats)
+        return time.process_time() - start
+
+    assert seconds(2000) < 25 * seconds(200)

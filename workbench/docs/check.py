@@ -1,8 +1,6 @@
 """`docs check`: releases that never existed, minimums that disagree with [support], and stale tables."""
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -11,30 +9,16 @@ from packaging.specifiers import SpecifierSet
 
 from workbench.catalog import Release
 from workbench.docs.files import Page, read_pages
-from workbench.docs.mentions import Mention, dotted, mentions
+from workbench.docs.mentions import Mention, dotted
+from workbench.docs.minimums import mentions_in, minimums_in, project_words
 from workbench.docs.table import TITLES, stale_tables
 from workbench.errors import Exit
 from workbench.matrix.config import Config
 from workbench.matrix.support import Support
-from workbench.vendors import MAKER_PATTERN, VENDORS
+from workbench.vendors import VENDORS
 from workbench.vendors.records import Vendor
 
 Kind = Literal["never-released", "wrong-minimum", "stale-table"]
-_IGNORED = re.compile(
-    r"^[^\w\n]*workbench: ?ignore[^\w\n]*\n(?:\r?\n)?(?:[ \t]*\S.*\n?)*|^.*workbench: ?ignore.*", re.MULTILINE
-)
-# The words that can lead up to the project's own minimum. Any other subject is a feature with its own.
-_PLAIN = re.compile(
-    r"requires?|required|requirements?|prerequisites?|dependenc(y|ies)|needs?|supports?|supported"
-    r"|minim(um|al)|oldest|at|least|versions?|of|is|an?|the|this|it|we|you|will|must|have|install(ed)?"
-    rf"|building|builds?|works?|runs?|with|on|project|library|package|{MAKER_PATTERN}|and|or|now|currently"
-)
-_CONDITION = re.compile(
-    r"\b(for|if|when|only|enables?|optional)\b"
-    r"|^ (?!is|are|and|or|with|to|must|toolkit|installed|required)[a-z]",
-    re.IGNORECASE,
-)
-_TITLE = re.compile(r"^\ufeff?# .*|^.+(?=\r?\n===)", re.MULTILINE)
 _RECENT_RELEASES = 3
 
 
@@ -68,8 +52,7 @@ class DocsFindings(msgspec.Struct, frozen=True):
 
 def check_docs(config: Config, path: Path, exclude: Sequence[str] = ()) -> DocsFindings:
     pages, unread = read_pages(path, (*exclude, *config.file.branches.exclude))
-    titles = (title[0] for page in pages if _is_front_page(page) and (title := _TITLE.search(page.text)))
-    project = _words(" ".join((config.root.name, *titles)))
+    project = project_words(config, pages)
     releases = {vendor: config.catalog.releases(vendor) for vendor in VENDORS}
     problems: list[DocsProblem] = []
     unjudged: list[UnjudgedMinimum] = []
@@ -89,30 +72,24 @@ def check_docs(config: Config, path: Path, exclude: Sequence[str] = ()) -> DocsF
 def _doubtful_statements(
     page: Page, config: Config, releases: dict[Vendor, list[Release]], project: set[str]
 ) -> Iterator[DocsProblem | UnjudgedMinimum]:
-    ignored = (
-        [range(*match.span()) for match in _IGNORED.finditer(page.text)] if "workbench:" in page.text else []
-    )
-    examples = cache(page.examples)
-    for mention in mentions(page.text):
-        if any(mention.position in span for span in ignored):
-            continue
-        known, promise = releases[mention.vendor], getattr(config.file.support, mention.vendor)
-        if why := _never_released(mention, known):
+    real = []
+    for mention in mentions_in(page):
+        if why := _never_released(mention, releases[mention.vendor]):
             yield DocsProblem(page.name, page.line_at(mention.position), "never-released", why)
-            continue
-        if page.is_history or not (mention.is_minimum or mention.is_required):
-            continue
-        if page.is_prose and any(mention.position in span for span in examples()):
-            continue
-        general = page.is_prose and not _is_of_a_part(page) and _speaks_of_project(mention, project)
-        if promise and (why := _wrong_minimum(mention, promise, known, general)):
-            yield DocsProblem(page.name, page.line_at(mention.position), "wrong-minimum", why)
-        elif not promise and (general or config.file.support == Support()):
+        else:
+            real.append(mention)
+    for minimum in minimums_in(page, real, project):
+        mention, is_the_projects = minimum.mention, minimum.subject == "project"
+        promise = getattr(config.file.support, mention.vendor)
+        if promise and minimum.subject != "other":
+            if why := _wrong_minimum(mention, promise, releases[mention.vendor], is_the_projects):
+                yield DocsProblem(page.name, minimum.line, "wrong-minimum", why)
+        elif is_the_projects or config.file.support == Support():
             why = (
                 f"it gives {TITLES[mention.vendor]} {mention.version} as a minimum, and there is no "
                 f"`{mention.vendor}` under [support] in a workbench.toml to hold that against"
             )
-            yield UnjudgedMinimum(page.name, page.line_at(mention.position), why)
+            yield UnjudgedMinimum(page.name, minimum.line, why)
 
 
 def _never_released(mention: Mention, releases: Sequence[Release]) -> str | None:
@@ -165,24 +142,3 @@ def _release_after(mention: Mention, releases: Sequence[Release]) -> Release | N
     """After "11" comes 12.0."""
     stated = mention.numbers[:2]
     return next((release for release in releases if dotted(release.version)[: len(stated)] > stated), None)
-
-
-def _speaks_of_project(mention: Mention, project: set[str]) -> bool:
-    # In "Needs Python 3.11, CMake and CUDA 12.0 or later", the subject is what comes before the verb.
-    subject = re.split(
-        r"\b(?:requires?|needs?|requirements|prerequisites)\b", mention.before, flags=re.IGNORECASE
-    )[0]
-    return not _CONDITION.search(mention.after) and all(map(_PLAIN.fullmatch, _words(subject) - project))
-
-
-def _is_of_a_part(page: Page) -> bool:
-    """An example or a plug-in may need more than the project does."""
-    return page.path.stem.lower() == "readme" and not _is_front_page(page)
-
-
-def _is_front_page(page: Page) -> bool:
-    return page.path.stem.lower() == "readme" and ("/" not in page.name or page.name == str(page.path))
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z][a-z0-9]*", text.lower()))

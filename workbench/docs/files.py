@@ -1,11 +1,14 @@
 """Which files speak to a project's users, and their text."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
+from workbench.docs.sections import Sections, Spans
 from workbench.errors import Unavailable, UsageError
 from workbench.files import project_files
 from workbench.paths import cache_folder
@@ -20,8 +23,24 @@ _RECIPE = re.compile(
     re.IGNORECASE,
 )
 _HISTORY = re.compile(
-    r"(^|/)(change[-_]?logs?|changes|history|news|releases?|release[-_]?notes|whats[-_]?new|upgrad\w+|migrati\w+)\b",
+    r"(^|[/_.-])(change[-_]?logs?|changes|history|news|releases?|rel(ease)?[-_]?notes|whats[-_]?new|upgrad\w+"
+    r"|migrati\w+|blog|posts|20\d\d-\d\d)(?![a-z])",
     re.IGNORECASE,
+)
+_HISTORY_HEADING = re.compile(
+    r"(?i)\b(change ?log|changes|history|news|release notes|what.s new)\b"
+    r"|^\W*(v|version |release )?\d+\.\d+(\.\d+)?\W*(\d{4}|$)"
+)
+_GENERAL = re.compile(
+    r"(?i)install|build|compil|require|prerequisite|dependenc|getting.?started|quick.?start|setup|contributing"
+    r"|^(docs?/(source/)?)?(readme|index)\.\w+$"
+)
+_OF_A_PART = re.compile(
+    r"(?i)^(?!docs?/contrib/)(.*/)?(contrib|examples?|samples?|demos?|tests?|bench(marks?|s)?|plugins?"
+    r"|third.?party|3rdparty|extern(al)?s?|vendor(ed)?)/"
+)
+_IGNORED = re.compile(
+    r"^[^\w\n]*workbench: ?ignore[^\w\n]*\n(?:\r?\n)?(?:[ \t]*\S.*\n?)*|^.*workbench: ?ignore.*", re.MULTILINE
 )
 # A fence that is still open at the end, or where the next one names its language, hides nothing.
 _FENCED = re.compile(
@@ -35,22 +54,57 @@ class Page:
     name: str
     """Relative to the folder that is checked."""
     text: str
+    is_alone: bool = False
+    """It was named by itself, so its folder says nothing."""
 
     @property
     def is_prose(self) -> bool:
         return bool(_PROSE.search(self.name))
 
-    @property
-    def is_history(self) -> bool:
-        return self.is_prose and bool(_HISTORY.search(self.name))
+    def is_history_at(self, position: int) -> bool:
+        """In a changelog or the like, or under a heading that says so."""
+        if not self.is_prose:
+            return False
+        headings = self.sections.headings_at(position)
+        return bool(_HISTORY.search(self.name)) or any(map(_HISTORY_HEADING.search, headings))
 
-    def examples(self) -> list[range]:
-        """Where the fenced code blocks are."""
-        fences = () if self.name.endswith(".rst") else _FENCED.finditer(self.text)
-        return [range(*block.span()) for block in fences]
+    @property
+    def is_front_page(self) -> bool:
+        return self.path.stem.lower() == "readme" and ("/" not in self.name or self.is_alone)
+
+    @property
+    def is_general(self) -> bool:
+        """Whether its name says that it is about the whole project, or about installing it."""
+        return self.is_front_page or bool(_GENERAL.search(self.name))
+
+    @property
+    def is_of_a_part(self) -> bool:
+        """An example or a plug-in has needs of its own."""
+        if self.is_front_page or self.is_alone:
+            return False
+        return self.path.stem.lower() == "readme" or bool(_OF_A_PART.search(self.name))
+
+    @cached_property
+    def examples(self) -> Spans:
+        """The fenced code blocks."""
+        has_fences = self.is_prose and not self.name.endswith(".rst")
+        return Spans(_FENCED.finditer(self.text) if has_fences else ())
+
+    @cached_property
+    def ignored(self) -> Spans:
+        """What a `workbench: ignore` comment covers."""
+        return Spans(_IGNORED.finditer(self.text) if "workbench:" in self.text else ())
+
+    @cached_property
+    def sections(self) -> Sections:
+        return Sections(self.text, self.examples)
 
     def line_at(self, position: int) -> int:
-        return self.text.count("\n", 0, position) + 1
+        return bisect_left(self._line_ends, position) + 1
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\n", self.text)]
 
 
 def read_pages(path: Path, exclude: Sequence[str]) -> tuple[list[Page], dict[str, str]]:
@@ -73,5 +127,5 @@ def read_pages(path: Path, exclude: Sequence[str]) -> tuple[list[Page], dict[str
         elif b"\0" in (content := file.read_bytes()):
             unread[name] = "it is UTF-16 or binary; save it as UTF-8, or leave it out with --exclude"
         else:
-            pages.append(Page(file, name, content.decode(errors="surrogateescape")))
+            pages.append(Page(file, name, content.decode(errors="surrogateescape"), file == path))
     return pages, unread

@@ -5,15 +5,18 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import cast
 
-from workbench.vendors import MAKER_PATTERN, VENDOR_PATTERN, VENDORS
+from workbench.vendors import MAKER_PATTERN, VENDORS
 from workbench.vendors.records import Vendor
 
-_VENDOR = rf"(?<![a-z])(?<!non-)(?P<vendor>{VENDOR_PATTERN})"
+_NAMES = {name: vendor for vendor, record in VENDORS.items() for name in (vendor, *record.other_names)}
+NAME_PATTERN = "|".join(_NAMES)
+# Not a package's extra, as in `cupy[ctk]>=13.6`.
+_VENDOR = rf"(?<![a-z])(?<![a-z0-9]\[)(?<!non-)(?P<vendor>{NAME_PATTERN})"
 # What may stand between a vendor's name and its version. Any other word means another product.
 _WORD = (
     r"(?:base|hpc|tool)?kit|base|hpc|sdk|versions?|ver|release|runtime|minimum|min|required|is|of|at least|v"
+    r"|as old as|that we support|compiler|/hip"
 )
 _IMAGE = r"/dev-[a-z]+-[\d.]+(?=:)"
 _LINK = r"\]\([^()\s]{0,300}\)|<http[^<>\s]{0,300}>"
@@ -36,7 +39,7 @@ _OR_LATER = re.compile(
     r"|\s\(?(?:minimum|at least|onwards?)\b|\sis the (?:minimum|oldest)\b)",
     re.IGNORECASE,
 )
-_FLOOR_IN_LEAD = re.compile(r">=|≥|&gt;=|min|at least", re.IGNORECASE)
+_FLOOR_IN_LEAD = re.compile(r">=|≥|&gt;=|min|at least|as old as", re.IGNORECASE)
 _ABOVE_IN_LEAD = re.compile(rf"(?:{_ABOVE})[ `*v]*$", re.IGNORECASE)
 _FLOOR_BEFORE = re.compile(
     r"\b(?:at least|minimum|minimal|oldest)\b(?:\W{1,4}[a-z]+){0,4}\W{0,4}$", re.IGNORECASE
@@ -44,14 +47,14 @@ _FLOOR_BEFORE = re.compile(
 _NEED_BEFORE = re.compile(rf"\b(?:requires?|needs?)\W{{1,4}}(?:(?:{MAKER_PATTERN}) )?$", re.IGNORECASE)
 _NEED_AFTER = re.compile(r" is (?:required|needed)\W*$", re.IGNORECASE)
 _SUPPORTS_BEFORE = re.compile(
-    r"(?<!not )(?<!longer )(?<!previously )(?<!formerly )\bsupport(?:s|ed)"
-    r"(?: (?:versions?|releases?|toolkits?|on|with))?(?: (?:are|is))?"
+    r"(?<!not )(?<!longer )(?<!previously )(?<!formerly )\b(?:support(?:s|ed)|can be (?:built|compiled))"
+    r"(?: (?:versions?|releases?|toolkits?|on|with|from))?(?: (?:are|is))?"
     rf"\W{{1,6}}(?:(?:{MAKER_PATTERN}) )?$",
     re.IGNORECASE,
 )
 _RANGE_AFTER = re.compile(
     rf"[*`]{{0,2}}(?: (?:to|through) | ?(?:--?|[–—]|&[nm]dash;) ?(?=\D*\d+\.[\dx]))"
-    rf"[*`]{{0,2}}(?:(?:{VENDOR_PATTERN}) )?v?\d",
+    rf"[*`]{{0,2}}(?:(?:{NAME_PATTERN}) )?v?\d",
     re.IGNORECASE,
 )
 _HARD_SPACE = re.compile(r"&(?:nbsp|thinsp|ensp|#160|#xa0);|\{nbsp\}|[\xa0\u2009\u202f]", re.IGNORECASE)
@@ -60,6 +63,10 @@ _CONDITION_BEFORE = re.compile(
     r"(?:^\W*(?:on|for|with)|\b(?:if|when|since|only(?! supports| requires| needs))\b(?:\s+\w+){0,3})\s+$",
     re.IGNORECASE,
 )
+# As in numba-cuda, which has versions of its own.
+_PACKAGE_BEFORE = re.compile(rf"\b(?!(?:{MAKER_PATTERN}|min|minimum|required)-)[a-z0-9]+-$", re.IGNORECASE)
+_UPPER_BOUND_AFTER = re.compile(r"\W{0,3}(?:and )?<")
+_SENTENCE_END = re.compile(r"[.!?;]\s|\n\s*\n|\n[-=~^*]{3,}\r?\n|\n\s*(?:[-*+]|\d+\.)|(?m:^#.*\n)")
 _CONTEXT = 200
 
 
@@ -68,12 +75,15 @@ class Mention:
     vendor: Vendor
     numbers: tuple[int, ...]
     position: int
-    """Of the version."""
+    length: int
+    """These two are of the version."""
     is_minimum: bool = False
     is_required: bool = False
     """As in "needs CUDA 11.0", which promises no other release."""
     is_exclusive: bool = False
     """As in "CUDA > 11.0". Some mean the release after it, and some that release itself."""
+    stands_alone: bool = False
+    """No list, range or `.x` goes with the number, so another one can take its place."""
     before: str = ""
     after: str = ""
     """These two are the rest of its sentence."""
@@ -101,11 +111,12 @@ def _plain_mentions(text: str) -> Iterator[Mention]:
             yield from _listed(text, match)
     for vendor, spelling in _PACKAGED.items():
         for match in spelling.finditer(text):
-            yield Mention(vendor, tuple(int(part) for part in match.groups() if part), match.start())
+            numbers = tuple(int(part) for part in match.groups() if part)
+            yield Mention(vendor, numbers, match.start(), len(match[0]))
 
 
 def _listed(text: str, match: re.Match[str]) -> Iterator[Mention]:
-    vendor, first = cast(Vendor, match["vendor"].lower()), dotted(match["version"])
+    vendor, first = _NAMES[match["vendor"].lower()], dotted(match["version"])
     before = _sentence_so_far(text[max(match.start() - _CONTEXT, 0) : match.start()])
     later = _OR_LATER.match(text, match.end())
     end = (later or match).end()
@@ -115,20 +126,32 @@ def _listed(text: str, match: re.Match[str]) -> Iterator[Mention]:
     )
     minimum = bool(later or exclusive or _FLOOR_IN_LEAD.search(match["lead"]) or _FLOOR_BEFORE.search(before))
     minimum = minimum or bool(_SUPPORTS_BEFORE.search(before) and _RANGE_AFTER.match(after))
-    minimum = minimum and not _CONDITION_BEFORE.search(before)
+    minimum = minimum and not _CONDITION_BEFORE.search(before) and not _PACKAGE_BEFORE.search(before)
     required = bool(_NEED_BEFORE.search(before) or _NEED_AFTER.match(after))
-    yield Mention(vendor, first, match.start("version"), minimum, required, exclusive, before, after)
     end = match.end()
+    goes_on = _NEXT.match(text, end) or _RANGE_AFTER.match(after) or _UPPER_BOUND_AFTER.match(after)
+    yield Mention(
+        vendor,
+        first,
+        match.start("version"),
+        len(match["version"]),
+        is_minimum=minimum,
+        is_required=required,
+        is_exclusive=exclusive,
+        stands_alone=not (goes_on or exclusive or text.startswith(".x", end)),
+        before=before,
+        after=after,
+    )
     # A far smaller number belongs to something else, such as cuDNN in "CUDA 11.2/8.1".
     while (item := _NEXT.match(text, end)) and dotted(item["version"])[0] >= first[0] - 1:
-        yield Mention(vendor, dotted(item["version"]), item.start("version"))
+        yield Mention(vendor, dotted(item["version"]), item.start("version"), len(item["version"]))
         end = item.end()
 
 
 def _sentence_so_far(text: str) -> str:
     """In a table, the whole row: its first column is the subject."""
     line = text.rpartition("\n")[2]
-    return line if "|" in line else re.split(r"[.!?;]\s|\n\s*\n|\n\s*(?:[-*+]|\d+\.)|(?m:^#.*\n)", text)[-1]
+    return line if "|" in line else _SENTENCE_END.split(text)[-1]
 
 
 def dotted(version: str) -> tuple[int, ...]:

@@ -61,9 +61,7 @@ def _content(table: str) -> list[str]:
 
 
 def _marked(page: Page) -> list[tuple[range, str]]:
-    markers = list(_MARKER.finditer(page.text))
-    examples = page.examples() if markers else []
-    markers = [marker for marker in markers if not any(marker.start() in span for span in examples)]
+    markers = [marker for marker in _MARKER.finditer(page.text) if marker.start() not in page.examples]
     for index, marker in enumerate(markers):
         if bool(marker[1]) != bool(index % 2) or (not marker[1] and marker is markers[-1]):
             raise UsageError(

@@ -54,6 +54,7 @@ CUDA = VendorRecord(
     has_driver_floor=True,
     compile_only_release="13.5",
     lists_every_patch=True,
+    other_names=("ctk", "nvcc"),
     # cuda-toolkit-12-4 and cu124, as apt and wheels spell them.
     packaged_spelling=r"cuda(?:-[a-z]+){0,3}-(1\d)-(\d)|cu(1\d)(\d)",
     home_variables=("CUDA_HOME", "CUDA_PATH"),

@@ -182,6 +182,8 @@ class VendorRecord:
     compile_only_release: str | None = None
     """What a machine with no GPU and no config compiles for."""
     lists_every_patch: bool = False
+    other_names: tuple[str, ...] = ()
+    """What else docs put before a release's number, in lower case."""
     packaged_spelling: str | None = None
     """A pattern for releases in package names, whose groups give the numbers."""
 
