@@ -15,7 +15,7 @@ def init(
     ),
 ) -> None:
     """Write a starter config that fits this machine and, if it uses CMake, this project."""
-    from workbench.matrix.starter import write_starter
+    from workbench.starter.write import write_starter
 
     write_starter(config)
     print(f"Wrote {config}. `workbench list` shows its cells, and `workbench run` runs them.")

@@ -1,0 +1,1 @@
+"""`workbench init`: read a project's build files, without running them, and write its first config."""
