@@ -93,6 +93,10 @@ class Expectations:
         table = next(_naming(name, self._slower), None)
         return table.reason if table else None
 
+    def may_fail(self, name: str) -> bool:
+        """Whether an xfail or a known fault names the case."""
+        return any(rule[0].match(name) for rule in (*self._xfail, *self._faults))
+
     def judge(self, result: CaseResult) -> CaseResult:
         if declared := self.unsupported(result.name):
             return declared

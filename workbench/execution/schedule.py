@@ -119,20 +119,27 @@ class CellJob:
         self.stages.require_buildable(self.cell)
         self.stages.gpus(self.cell)
         built = self._build()
+        for turn in self.stages.turns(self.cell):
+            self._take_turn(built, turn)
+            # The next turn continues this one, so it must find the same device and libraries.
+            self.earlier = self.record
+        # Now that a user's suite has shown its cases, the loss of one from the folder can be noticed.
+        planned = self.record.planned or tuple(case.name for case in self.folder.cases(self.cell.id))
+        self._save(replace(self.record, state="finished", planned=planned))
+
+    def _take_turn(self, built: Built, turn: Sequence[str] | None) -> None:
         with (
-            self.stages.hold(built, notify=self._notify) as gpus,
-            self.stages.open(built, gpus, self.logs) as cell,
+            self.stages.hold(built, notify=self._notify, turn=turn) as gpus,
+            self.stages.open(built, gpus, self.logs, turn=turn) as cell,
         ):
             probe = cell.probe
             self._describe(device=probe.device, versions=dict(probe.versions), copy_gbps=probe.copy_gbps)
             done = self._begin(built, cell.names, cell.facts)
             self._notify("running")
-            remaining = None if cell.names is None else [name for name in cell.names if name not in done]
+            names = turn or cell.names
+            remaining = None if names is None else [name for name in names if name not in done]
             if remaining or (remaining is None and not done):
                 self._collect(cell.check(remaining), len(done))
-        # Now that a user's suite has shown its cases, the loss of one from the folder can be noticed.
-        planned = self.record.planned or tuple(case.name for case in self.folder.cases(self.cell.id))
-        self._save(replace(self.record, state="finished", planned=planned))
 
     def build_only(self, bundles: Path | None) -> None:
         self.record = replace(self.record, compile_only=True)

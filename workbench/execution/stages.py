@@ -68,6 +68,9 @@ class OpenCell:
                 yield declared
             else:
                 to_run.append(name)
+        # Each failure ends its process, and one that shared a process is tried again alone. In a row at the
+        # end, the expected ones are alone from the start, and can harm no healthy case.
+        to_run.sort(key=self._expectations.may_fail)
         yield from map(self._expectations.judge, self._session.check(to_run))
 
     def launch(self, names: Sequence[str]) -> Mapping[str, Sequence[float]]:
@@ -195,12 +198,26 @@ class Stages:
         """Those that can run the cell. Raises `Unavailable` if it wants one and there is none."""
         return devices.usable_gpus(cell, self.options.gpus, arch or cell.arch)
 
-    def hold(self, *builts: Built, notify: Notify = silent) -> AbstractContextManager[Sequence[Gpu]]:
+    def turns(self, cell: Cell) -> list[Sequence[str] | None]:
+        """The cases to run in each turn on the device; None for all.
+
+        A CPU can check several cells at once, so its cells have it alone only for the cases that are timed.
+        """
+        names, suite = self.case_names(cell), self.suites.of(cell)
+        if names is None or cell.device != "cpu":
+            return [None]
+        untimed = [name for name in names if not suite.is_timed([name])]
+        timed = [name for name in names if suite.is_timed([name])]
+        return [untimed, timed] if untimed and timed else [None]
+
+    def hold(
+        self, *builts: Built, notify: Notify = silent, turn: Sequence[str] | None = None
+    ) -> AbstractContextManager[Sequence[Gpu]]:
         """Lock one device that can run all of these, against every other measurement on this host."""
         cells = [built.cell for built in builts]
         if all(cell.device == "none" for cell in cells):
             return nullcontext(())
-        if all(cell.device == "cpu" and not self._is_timed(cell) for cell in cells):
+        if all(cell.device == "cpu" and not self._is_timed(cell, turn) for cell in cells):
             return _share_cpu(notify)
         first, *others = (self.gpus(built.cell, built.arch) for built in builts)
         common = [gpu for gpu in first if all(gpu in usable for usable in others)]
@@ -209,7 +226,14 @@ class Stages:
         return hold_device(common, max(cell.gpus for cell in cells), notify)
 
     @contextmanager
-    def open(self, built: Built, gpus: Sequence[Gpu], logs: Path, timing: bool = False) -> Iterator[OpenCell]:
+    def open(
+        self,
+        built: Built,
+        gpus: Sequence[Gpu],
+        logs: Path,
+        timing: bool = False,
+        turn: Sequence[str] | None = None,
+    ) -> Iterator[OpenCell]:
         """Raises `Unavailable` if the cell finds no device, `CellError` if it is not what the lock says.
 
         `timing` is for a cell that has been checked already.
@@ -224,7 +248,7 @@ class Stages:
             if cell.built_by and not timing:
                 logging = LoggingEnvironment(built, scratch / "libraries")
             environment = logging or built.environment
-            timed = self._is_timed(cell)
+            timed = self._is_timed(cell, turn)
             site = Site(cell, environment, built.product, gpus, scratch, logs, kernel_cache, timed)
             with closing(self.suites.of(cell).open(site)) as session:
                 probe = session.probe()
@@ -248,8 +272,8 @@ class Stages:
         tables = [*self.config.file.expect, *suite.expectations()]
         return Expectations(cell.names, facts, tables, suite.known_faults())
 
-    def _is_timed(self, cell: Cell) -> bool:
-        return self.suites.of(cell).is_timed(self.case_names(cell))
+    def _is_timed(self, cell: Cell, turn: Sequence[str] | None) -> bool:
+        return self.suites.of(cell).is_timed(turn or self.case_names(cell))
 
     def _confirmed_environment(
         self, cell: Cell, log: Path, notify: Notify, bundling: bool = False
