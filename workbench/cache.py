@@ -57,6 +57,11 @@ class Cache:
         return self._folder("suites")
 
     @property
+    def trials(self) -> Path:
+        """`DIGEST.trial`: a case's generated input with its expected result."""
+        return self._folder("trials")
+
+    @property
     def suitesparse(self) -> Path:
         """`GROUP/NAME.tar.gz`, each with a `receipt`."""
         return self._folder("suitesparse")
@@ -225,6 +230,10 @@ def _suites(folder: Path) -> Iterator[Path]:
         yield from _named(group, _DIGEST)
 
 
+def own_trials(folder: Path) -> list[Path]:
+    return _named(folder, rf"{_DIGEST}\.trial|\.{_DIGEST}\.trial\.[0-9a-f]{{8}}\.partial")
+
+
 def _downloads(folder: Path) -> Iterator[Path]:
     for group in _named(folder, ".+"):
         for archive in _named(group, r".+\.tar\.gz"):
@@ -267,6 +276,7 @@ CACHE_ENTRIES: dict[str, Callable[[Path], Iterable[Path]]] = {
     "packages": _packages,
     "builds": _builds,
     "suites": _suites,
+    "trials": own_trials,
     "suitesparse": _downloads,
     "scratch": _scratch_folders,
     ".partial": _staging_folders,

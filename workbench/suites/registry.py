@@ -53,9 +53,10 @@ class Suites:
     def sparse_plan(self) -> "SparsePlan":
         from workbench.suites.sparse.inputs import find_inputs
         from workbench.suites.sparse.plan import SparsePlan
+        from workbench.suites.sparse.trial_store import TrialStore
 
         inputs = find_inputs(self._inputs, self._cache.root, self._offline, effective_sources(self._config))
-        plan = SparsePlan(inputs, self._level, self._seed)
+        plan = SparsePlan(inputs, self._level, self._seed, TrialStore(self._cache.trials))
         plan.load()
         return plan
 

@@ -11,6 +11,8 @@ from workbench.suites.sparse.arrays import Array, Sparse, row_indices
 from workbench.suites.sparse.layout import Placed
 from workbench.suites.sparse.oracle import Expected, positions, values_on
 
+_PIECE = 2**16
+
 
 class Wrong(Exception):
     """A wrong result. The message says what and where."""
@@ -54,7 +56,7 @@ def require_untouched(
     """Nothing but the outputs may change. Overwrites them in `after`."""
     for region in outputs:
         region.view(after)[...] = region.view(before)
-    if np.array_equal(before.view(np.uint64), after.view(np.uint64)):
+    if _are_equal(before, after):
         return
     changed = before != after
     first = int(changed.argmax())
@@ -72,6 +74,12 @@ def require_untouched(
             else f"changed the input {nearest.name}"
         )
     raise Wrong(f"{what} ({np.count_nonzero(changed)} bytes differ)")
+
+
+def _are_equal(before: Array, after: Array) -> bool:
+    """In pieces, so that the comparison's own result stays in the processor's cache."""
+    old, new = before.view(np.uint64), after.view(np.uint64)
+    return all((old[at : at + _PIECE] == new[at : at + _PIECE]).all() for at in range(0, old.size, _PIECE))
 
 
 def _compare(found: Array, expected: Expected, member: str) -> None:

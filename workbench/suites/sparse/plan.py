@@ -2,13 +2,11 @@
 
 import hashlib
 import os
-import threading
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -20,14 +18,15 @@ from workbench.suites.sparse.call_forms import C_API
 from workbench.suites.sparse.case import Case, Level
 from workbench.suites.sparse.cases import file_cases, generated_cases
 from workbench.suites.sparse.generators import SIZED, SMALL
+from workbench.suites.sparse.memo import Memo
 from workbench.suites.sparse.operands import Numbers, tamed
 from workbench.suites.sparse.throughput import entries_for
 from workbench.suites.sparse.trial import Trial, prepare
+from workbench.suites.sparse.trial_store import TrialStore
 
-_Kept = TypeVar("_Kept")
 _HOST_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 MEMORY_BYTES = min(6 * 2**30, _HOST_BYTES // 4)
-"""What a plan keeps for later cells. The rest is computed again."""
+"""What a plan keeps in memory for later cells, of what is not on disk. The rest is computed again."""
 
 
 class Input(Protocol):
@@ -46,10 +45,26 @@ class _Contents:
     fingerprint: str
 
 
+@dataclass(frozen=True)
+class _Found:
+    made: tuple[Trial, Shape]
+    is_stored: bool
+
+    def bytes_to_keep(self) -> int | None:
+        """A stored one is quick to map again, and would hold a file open."""
+        return None if self.is_stored else self.made[0].bytes
+
+
 class SparsePlan:
     """Safe to share between threads."""
 
-    def __init__(self, inputs: Sequence[Input] = (), level: Level = "default", seed: int = 0) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[Input] = (),
+        level: Level = "default",
+        seed: int = 0,
+        store: TrialStore | None = None,
+    ) -> None:
         self._files: dict[str, Input] = {}
         for file in inputs:
             name = file.name
@@ -58,7 +73,8 @@ class SparsePlan:
             self._files[name] = file
         self._level = level
         self._seed = seed
-        self._memo = _Memo(MEMORY_BYTES)
+        self._store = store
+        self._memo = Memo(MEMORY_BYTES)
 
     def load(self) -> None:
         """Reads the users' files. Raises `UsageError` for one that cannot be used."""
@@ -97,9 +113,17 @@ class SparsePlan:
         """Implementations and algorithms share their numbers. The shape is that of the input."""
         case = replace(case, implementation="vendor", algorithm=0, preprocess=False)
         entries = entries_for(case, kind, footprint) if case.input in SIZED else 0
-        return self._memo.get(
-            (case, entries), lambda: self._prepare(case, entries), lambda made: made[0].bytes
-        )
+        return self._memo.get((case, entries), lambda: self._find(case, entries), _Found.bytes_to_keep).made
+
+    def _find(self, case: Case, entries: int) -> _Found:
+        # A user's matrix is not ours to leave copies of.
+        if self._store is None or case.input in self._files:
+            return _Found(self._prepare(case, entries), is_stored=False)
+        name = self._store.name_for(case, entries, self._seed)
+        if stored := self._store.read(name):
+            return _Found(stored, is_stored=True)
+        made = self._prepare(case, entries)
+        return _Found(made, is_stored=self._store.write(name, made))
 
     def _prepare(self, case: Case, entries: int) -> tuple[Trial, Shape]:
         source = SIZED[case.input](entries, self._rng(case.input)) if entries else self._source(case.input)
@@ -146,38 +170,3 @@ def _read(file: Input) -> Sparse:
             f"{_HOST_BYTES >> 30} GiB. Use a smaller matrix or a larger host."
         )
     return tamed(matrix)
-
-
-class _Memo:
-    """Computes each value once, while there is room.
-
-    It never evicts: cells visit the cases in one order, so the oldest value is the next one needed.
-    Of the values that do not fit it keeps the latest, which the case's other implementations ask for next.
-    """
-
-    def __init__(self, room: int) -> None:
-        self._room = self._largest = room
-        self._values: dict[Hashable, Any] = {}
-        self._latest: dict[Hashable, Any] = {}
-        self._locks: defaultdict[Hashable, threading.Lock] = defaultdict(threading.Lock)
-        self._guard = threading.Lock()
-
-    def get(
-        self, key: Hashable, make: Callable[[], _Kept], size: Callable[[_Kept], int] = lambda _: 0
-    ) -> _Kept:
-        with self._guard:
-            lock = self._locks[key]
-        with lock:
-            with self._guard:
-                value: _Kept | None = self._values.get(key, self._latest.get(key))
-                if value is not None:
-                    return value
-                self._latest = {}  # frees it before the next one is made
-            value = make()
-            with self._guard:
-                if (needed := size(value)) <= self._room:
-                    self._values[key] = value
-                    self._room -= needed
-                elif needed <= self._largest:
-                    self._latest = {key: value}
-            return value

@@ -25,6 +25,8 @@ DEADLINE_SECONDS = 120.0
 _LONGEST_ANSWER = 2**16
 _PATIENCE_SECONDS = 0.2
 _EXIT_SECONDS = 2.0
+_UNWRITTEN = b"unwritten"
+"""Marks both ends of the output, which a runner writes from one to the other."""
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -79,6 +81,9 @@ class Runner:
             self._requests = stack.enter_context((folder / "requests").open("r+b", buffering=0))
             self._answers = os.open(folder / "answers", os.O_RDONLY | os.O_NONBLOCK)
             stack.callback(os.close, self._answers)
+            # Each case overwrites these two, since new pages cost several times what a copy does.
+            self._input_file = stack.enter_context((folder / "input").open("w+b"))
+            self._output_file = stack.enter_context((folder / "output").open("w+b"))
             os.set_blocking(self._requests.fileno(), False)
             self._process = site.environment.start(_command(site, folder), log)
             stack.callback(self._process.close)
@@ -105,26 +110,30 @@ class Runner:
     def load(self, image: Array) -> None:
         self.history.clear()
         if image is not self._input:  # implementations of one case follow each other and share their bytes
-            self._new_file("input").write_bytes(image.data)
+            self._input_file.seek(0)
+            self._input_file.write(image.data)
+            self._input_file.flush()
             self._input = image
         self.ask("load", {"bytes": image.size})
 
     def store(self, size: int) -> tuple[Array, bool]:
-        """The arena, and whether something wrote behind a buffer."""
-        output = self._new_file("output")
-        output.touch()
+        """The arena, good until the next `store`, and whether something wrote behind a buffer."""
+        output, end = self._output_file.fileno(), size - len(_UNWRITTEN)
+        # An earlier case's bytes must never pass for this one's.
+        for place in (0, end):
+            os.pwrite(output, _UNWRITTEN, place)
         try:
             answer = self.ask("store")
         except RunnerError:
             # A full disk is this host's fault, and no verdict on the toolchain.
             if shutil.disk_usage(self._folder).free < size:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(output)) from None
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._output_file.name) from None
             raise
-        if (found := output.stat().st_size) != size:
-            raise RunnerError(f"the runner returned {found} of the arena's {size} bytes")
-        with output.open("rb") as file:
-            pages = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_COPY)
-        return np.frombuffer(pages, np.uint8), answer.overrun
+        if os.pread(output, len(_UNWRITTEN), 0) == _UNWRITTEN:
+            raise RunnerError(f"the runner returned 0 of the arena's {size} bytes")
+        if os.fstat(output).st_size < size or os.pread(output, len(_UNWRITTEN), end) == _UNWRITTEN:
+            raise RunnerError(f"the runner returned only a part of the arena's {size} bytes")
+        return np.frombuffer(mmap.mmap(output, size, access=mmap.ACCESS_COPY), np.uint8), answer.overrun
 
     def close(self) -> None:
         with self._cleanup:
@@ -132,12 +141,6 @@ class Runner:
                 self._requests.close()
                 if not self._waiting:
                     self._process.wait(_EXIT_SECONDS)
-
-    def _new_file(self, name: str) -> Path:
-        """An earlier case's bytes must never pass for this one's."""
-        path = self._folder / name
-        path.unlink(missing_ok=True)
-        return path
 
     def _read_line(self, verb: str) -> bytes:
         deadline = time.monotonic() + DEADLINE_SECONDS
