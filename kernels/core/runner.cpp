@@ -62,6 +62,7 @@ private:
     Answer probe(const Request& request) {
         if (!device_) device_ = open_device(request.text("kind"));
         const DeviceFacts facts = device_->facts();
+        is_cpu_ = facts.kind == "cpu";
         return Answer()
             .with("device", facts.name)
             .with("kind", facts.kind)
@@ -180,8 +181,11 @@ private:
     }
 
     Answer timed(const Request& request, const std::function<void()>& work) {
-        const auto seconds = sample(device(), work, request.integer("samples"), request.real("sample_seconds"));
+        const bool is_awake = is_cpu_ && std::chrono::steady_clock::now() < awake_until_;
+        const auto seconds =
+            sample(device(), work, request.integer("samples"), request.real("sample_seconds"), is_awake);
         device().synchronize();
+        awake_until_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
         return Answer().with("seconds", seconds);
     }
 
@@ -231,6 +235,9 @@ private:
     }
 
     std::string folder_;
+    // A CPU does the host's work between two cases too, so soon after one timing its clocks are still up.
+    bool is_cpu_ = false;
+    std::chrono::steady_clock::time_point awake_until_;
     std::vector<char> staging_ = std::vector<char>(chunk_bytes);
     std::unique_ptr<Device> device_;
     std::unique_ptr<Case> case_;

@@ -20,9 +20,10 @@ inline double wall_seconds(Device& device, const std::function<void()>& work) {
 // Seconds for one `work`, once its time has settled. Each sample repeats it for about `sample_seconds`, so
 // that the events' own cost and resolution do not count.
 inline std::vector<double> sample(Device& device, const std::function<void()>& work, std::int64_t samples,
-                                  double sample_seconds) {
+                                  double sample_seconds, bool is_awake) {
     // An idle device raises its clocks in steps, so the warm-up ends only after a while without a gain.
-    constexpr double least_gain = 0.02, settled_seconds = 0.02, longest_warm_up = 1, most_repeats = 1000;
+    const double settled_seconds = is_awake ? 0.004 : 0.02;
+    constexpr double least_gain = 0.02, longest_warm_up = 1, most_repeats = 1000;
     int repeats = 1;
     const auto once = [&] {
         return device.time([&] { for (int i = 0; i < repeats; ++i) work(); }) / repeats;

@@ -1,10 +1,12 @@
 // The device, and oneMKL's SYCL interface. They are one translation unit because parsing the SYCL headers is
 // most of their compile time.
 #include <mkl_service.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <utility>
 
 #include "device_queue.hpp"
@@ -42,6 +44,17 @@ void name_the_instruction_set() {
 #endif
 }
 
+// The C library adds up all of a processor's third-level caches, but each core reaches only one of them. A
+// virtual machine may hide which, so each of our cores is taken to have its own.
+long usable_level3_bytes() {
+    const long whole = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    long kibibytes = 0;
+    cpu_set_t ours;
+    std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kibibytes;
+    if (kibibytes <= 0 || sched_getaffinity(0, sizeof ours, &ours) != 0) return whole;
+    return std::min(whole, CPU_COUNT(&ours) * kibibytes * 1024);
+}
+
 class SyclDevice : public Device {
 public:
     explicit SyclDevice(const sycl::device& device)
@@ -59,7 +72,7 @@ public:
         if (device.has(sycl::aspect::fp16)) facts.features.push_back("fp16");
         facts.cache_bytes = device.get_info<info::global_mem_cache_size>();
         // The CPU runtime reports one core's second level.
-        if (device.is_cpu()) facts.cache_bytes = std::max<long>(facts.cache_bytes, sysconf(_SC_LEVEL3_CACHE_SIZE));
+        if (device.is_cpu()) facts.cache_bytes = std::max<long>(facts.cache_bytes, usable_level3_bytes());
         facts.memory_bytes = device.get_info<info::global_mem_size>();
         const std::string driver = device.get_info<info::driver_version>();
         facts.versions = {{"mkl", loaded_mkl_version()},
