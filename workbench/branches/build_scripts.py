@@ -3,6 +3,12 @@
 import re
 from functools import cached_property
 
+from workbench.branches.includes import Includes
+from workbench.branches.scripts.cmake_files import CMakeFiles
+from workbench.branches.scripts.cmake_flag_reach import FlagReach
+from workbench.branches.scripts.cmake_switches import SwitchSite, find_switches
+from workbench.branches.scripts.cmake_variables import COMPARES_A_VERSION
+from workbench.branches.scripts.installed_headers import InstalledHeaders
 from workbench.branches.source import IDENTIFIER
 from workbench.branches.tree import SourceTree
 from workbench.branches.version_macros import BUILD, MACROS, OTHER_SYCL_COMPILERS
@@ -11,8 +17,6 @@ _DEFINITIONS = re.compile(r"-D\w+|(?:compile_definitions\s*\(|define_macros\b)[^
 _AS_CXX = re.compile(r"""\bLANGUAGE\s+"?CXX\b|-x[ "',]*c\+\+(?!-)|/T[Pp]\b""")
 _CLANG_FOR_CUDA = re.compile(r"--cuda-gpu-arch|-x ?cuda\b|CUDA_COMPILER(_ID)?\b.*[Cc]lang")
 _OTHER_SYCL = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|ComputeCpp)|\b(acpp|syclcc)\b")
-_CMAKE_ASSIGNMENT = re.compile(r"\b(?i:(?:un)?set)\s*\(\s*(\w+)|_VARIABLE\s+(\w+)")
-_FIND_MODULE = re.compile(r"(?:^|/)Find(\w+)\.cmake$")
 
 
 class BuildScripts:
@@ -45,19 +49,32 @@ class BuildScripts:
         return is_tested or any(map(_OTHER_SYCL.search, self._texts))
 
     @cached_property
-    def cmake_assignments(self) -> set[str]:
-        """The variables that some CMake file sets."""
-        names = set()
-        for path in self._tree.of_language("cmake"):
-            for assigned, output in _CMAKE_ASSIGNMENT.findall(self._tree.text(path)):
-                names.add(assigned or output)
-        return names
+    def cmake(self) -> CMakeFiles:
+        return CMakeFiles(self._tree, self.compiles_cu_with_clang)
+
+    def may_be_installed(self, path: str) -> bool:
+        """Whether code outside the project may include this file."""
+        return path in self._installed
 
     @cached_property
-    def cmake_finders(self) -> set[str]:
-        """The packages for which the tree has a `Find` module of its own."""
-        modules = map(_FIND_MODULE.search, self._tree.of_language("cmake"))
-        return {module[1] for module in modules if module}
+    def _installed(self) -> InstalledHeaders:
+        return InstalledHeaders(self._tree, self.cmake, self._includes)
+
+    @cached_property
+    def switches(self) -> dict[str, list[SwitchSite]]:
+        """The macros that CMake defines by a toolkit's version."""
+        if not any(COMPARES_A_VERSION.search(text) for text in self.cmake.texts.values()):
+            return {}
+        return find_switches(self._tree, self.cmake, self.flag_reach)
+
+    @cached_property
+    def flag_reach(self) -> FlagReach:
+        return FlagReach(self._tree, self.cmake, self._includes, self._installed)
+
+    @cached_property
+    def _includes(self) -> Includes:
+        """Without one build's search path, an include means every file that it may."""
+        return Includes(self._tree, ())
 
     @cached_property
     def _texts(self) -> list[str]:

@@ -22,6 +22,7 @@ class DerivedMacros:
         self.names = {*MACROS, *(TOOLKIT + macro for macro in MACROS), ARCH}
         """The vendors' version macros, and every macro that depends on one."""
         self.names |= {macro for macro in self.tested if LOOKS_LIKE_A_VERSION.search(macro)}
+        self.names |= project.scripts.switches.keys()
         new = set(self.names)
         while new:
             new = self._depending_on(new) - self.names

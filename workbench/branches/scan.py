@@ -10,8 +10,9 @@ from workbench.branches.c_findings import CFindings
 from workbench.branches.configurations import TITLES, Mask, Universe
 from workbench.branches.findings import FileFindings
 from workbench.branches.project import SourceProject
-from workbench.branches.scripts import cmake_conditions, python_conditions
-from workbench.branches.scripts.script_findings import CMakeFindings, PythonFindings
+from workbench.branches.scripts import cmake_variables, python_conditions
+from workbench.branches.scripts.cmake_findings import CMakeFindings
+from workbench.branches.scripts.python_findings import PythonFindings
 from workbench.branches.source import Unbalanced
 from workbench.branches.translation_unit import ProjectAnalysis
 from workbench.branches.uses.misplaced_guards import misplaced_guards
@@ -53,7 +54,7 @@ def examine(project: SourceProject, only: Collection[str] | None = None) -> Iter
             yield CFindings(analysis, path, source)
     for language, kind, markers, pattern in (
         ("python", PythonFindings, python_conditions.MARKERS, python_conditions.MENTIONS_A_VERSION),
-        ("cmake", CMakeFindings, ("_VERSION",), cmake_conditions.COMPARES_A_VERSION),
+        ("cmake", CMakeFindings, ("LESS", "GREATER", "EQUAL"), cmake_variables.COMPARES),
     ):
         for path in tree.of_language(language, only):
             text = tree.text(path)

@@ -1,4 +1,7 @@
-"""Drop the operands of `&&` and `||` that no longer matter, keeping the rest as it was typed."""
+"""Drop the operands of `&&` and `||` that no longer matter, keeping the rest as it was typed.
+
+C++ may spell them `and` and `or`, and CMake spells them `AND` and `OR`.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,13 +9,16 @@ from collections.abc import Callable, Iterator
 from workbench.branches.source import depth_change, without_comments
 
 MAX_OPERANDS = 24
-_PUNCTUATION = re.compile(r"[()?]|&&|\|\|")
+CONNECTIVE = re.compile(r"&&|\|\||\b(?:and|or)\b|(?<![^\s)])(?:AND|OR)(?![^\s(])")
+_PUNCTUATION = re.compile(rf"[()?]|{CONNECTIVE.pattern}")
+_NEGATION = re.compile(r"!|(not|NOT)\b")
+_SYMBOLS = {"and": "&&", "or": "||"}
 _Range = tuple[int, int]
 
 
 def simplified(condition: str, may_go: Callable[[str], bool], is_same: Callable[[str], bool]) -> str:
     """`condition` may hold comments and line splices; the callbacks get text without them."""
-    if condition.count("&&") + condition.count("||") >= MAX_OPERANDS:
+    if len(CONNECTIVE.findall(condition)) >= MAX_OPERANDS:
         return condition
     plain = without_comments(condition)
     for (start, end), cut, group in _operands(plain, (0, len(plain))):
@@ -33,7 +39,8 @@ def _operands(text: str, whole: _Range) -> Iterator[tuple[_Range, _Range, _Range
         yield part, cut, whole
     for part in parts:
         yield from _operands(text, part)
-    start = whole[0] + 1 if text.startswith("!", *whole) else whole[0]
+    negation = _NEGATION.match(text, *whole)
+    start = negation.end() if negation else whole[0]
     if not parts and _is_parenthesized(text[start : whole[1]].strip()):
         yield from _operands(text, (text.index("(", start) + 1, whole[1] - 1))
 
@@ -49,7 +56,7 @@ def _split(text: str, whole: _Range, operator: str) -> list[_Range]:
         depth += depth_change(mark[0])
         if not depth and mark[0] == "?":
             return []
-        if not depth and mark[0] == operator:
+        if not depth and _SYMBOLS.get(mark[0].lower(), mark[0]) == operator:
             parts.append(_trimmed(text, (start, mark.start())))
             start = mark.end()
     return [*parts, _trimmed(text, (start, whole[1]))] if parts else []

@@ -1,8 +1,8 @@
 """CMake conditions on a toolkit's version, as expressions that can be evaluated."""
 
 import re
+from collections.abc import Collection, Mapping
 from itertools import groupby
-from typing import NamedTuple
 
 from workbench.branches.configurations import triple
 from workbench.branches.evaluation import Evaluator
@@ -19,49 +19,13 @@ from workbench.branches.expression import (
 )
 from workbench.branches.logic import TooHard
 from workbench.branches.project import SourceProject
+from workbench.branches.scripts.cmake_variables import COMPARES_A_VERSION as COMPARES_A_VERSION
+from workbench.branches.scripts.cmake_variables import COMPARISON as COMPARISON
+from workbench.branches.scripts.cmake_variables import VARIABLES as VARIABLES
+from workbench.branches.scripts.cmake_variables import VersionVariable
 from workbench.branches.scripts.outline import Statement
 from workbench.branches.verdicts import Assessment
-from workbench.matrix.support import Platform
 
-
-class VersionVariable(NamedTuple):
-    platform: Platform
-    macro: str
-    scale: tuple[int, int]
-    """How the macro weighs the major and the minor number."""
-    setter: str
-    """Matches a command after which the variable is sure to be set."""
-
-
-_ARGUMENTS = r'(?:(?:"[^"]*"|[^\s()"]+)\s+)*'
-
-
-def _package(name: str) -> str:
-    return rf"(?i:find_package)\s*\(\s*{name}\s+{_ARGUMENTS}REQUIRED[\s)]"
-
-
-_CUDA_LANGUAGE = rf"(?i:enable_language\s*\(|project\s*\(\s*\S+\s)\s*{_ARGUMENTS}CUDA(?![^)]*\sOPTIONAL)[\s)]"
-VARIABLES = {
-    "CUDAToolkit_VERSION": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _package("CUDAToolkit")),
-    "CUDAToolkit_VERSION_MAJOR": VersionVariable(
-        "cuda", "CUDA_RELEASE_MAJOR", (1, 0), _package("CUDAToolkit")
-    ),
-    "CMAKE_CUDA_COMPILER_VERSION": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _CUDA_LANGUAGE),
-    "CUDA_VERSION": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _package("CUDA")),
-    "CUDA_VERSION_STRING": VersionVariable("cuda", "CUDA_VERSION", (1000, 10), _package("CUDA")),
-    "CUDA_VERSION_MAJOR": VersionVariable("cuda", "CUDA_RELEASE_MAJOR", (1, 0), _package("CUDA")),
-    "hip_VERSION": VersionVariable("rocm", "TORCH_HIP_VERSION", (100, 1), _package("hip")),
-    "HIP_VERSION": VersionVariable("rocm", "TORCH_HIP_VERSION", (100, 1), _package("HIP")),
-    "hip_VERSION_MAJOR": VersionVariable("rocm", "HIP_VERSION_MAJOR", (1, 0), _package("hip")),
-}
-_RELATION = r"(?:VERSION_)?(LESS_EQUAL|GREATER_EQUAL|LESS|GREATER|EQUAL)"
-COMPARES_A_VERSION = re.compile(rf'(?i:cuda|hip|rocm|mkl)\w*_VERSION\w*\}}?"?\s+{_RELATION}\b')
-COMPARISON = re.compile(
-    # In quotes, a name is only text unless it is written as "${NAME}".
-    rf'(?:"?\$\{{|(?<![\w"]))(\w+)(?:\}}"?)?\s+{_RELATION}\s+"?(\d{{1,9}}(?:\.\d{{1,9}})*)"?(?=[\s)]|$)'
-)
-_BARE_NAME = re.compile(r"(?<![\w{])\w+_VERSION\w*(?![\w=:])")
-_NO_ASSIGNMENT = re.compile(r"#.*|\b(?i:(?:else|end)?if|else|message)\s*\((?:[^()]|\([^()]*\))*")
 _WORD = re.compile(r'[()]|"(?:[^"\\]|\\.)*"|[^\s()]+')
 _CONNECTIVES = {"(": "(", ")": ")", "NOT": "!", "AND": "&&", "OR": "||"}
 
@@ -83,35 +47,30 @@ def is_set(variable: str, earlier: list[Statement]) -> bool:
 
 def own_variables(project: SourceProject, script: str) -> set[str]:
     """The version variables that may hold something other than the toolkit's version, in this script."""
-    own = set()
-    # Outside a condition, a variable's bare name is there to be assigned: by `string`, a loop or a function.
-    assignable = set(_BARE_NAME.findall(_NO_ASSIGNMENT.sub("", script)))
-    for name, variable in VARIABLES.items():
-        has_own_finder = any(
-            re.match(variable.setter, f"find_package({package} REQUIRED)")
-            for package in project.scripts.cmake_finders
-        )
-        may_be_clangs = "COMPILER" in name and ("Clang" in script or project.scripts.compiles_cu_with_clang)
-        if name in assignable or name in project.scripts.cmake_assignments or has_own_finder or may_be_clangs:
-            own.add(name)
-    return own
+    return project.scripts.cmake.assignments.own_in(script)
 
 
 class CMakeCondition:
-    def __init__(self, project: SourceProject, evaluator: Evaluator, place: str, own: set[str]) -> None:
-        self.variables: set[str] = set()
-        self.is_plain = True
-        """It compares versions and does nothing else."""
+    def __init__(
+        self,
+        project: SourceProject,
+        evaluator: Evaluator,
+        place: str,
+        versions: Mapping[str, str],
+        own: Collection[str] = VARIABLES.keys(),
+    ) -> None:
+        """`versions` are sure to hold a toolkit's version here. `own` may hold something else."""
+        self.unset: set[str] = set()
+        """The variables that were taken to hold the toolkit's version, though they may not be set."""
         self._project, self._evaluator, self._logic = project, evaluator, evaluator.logic
-        self._place, self._own = place, own
+        self._place, self._versions, self._own = place, versions, own
         self._gap: str | None = None
 
     def test(self, condition: str) -> Assessment:
         try:
             truth = self._evaluator.decide(parse(self._tokens(condition)))
         except (TooHard, RecursionError) as problem:
-            self.is_plain = False
-            return Assessment(self._logic.unknown(self._place), problem=str(problem))
+            return Assessment(self._logic.unknown(f"{condition} at {self._place}"), problem=str(problem))
         return Assessment(truth, gaps=((self._logic.true, self._gap),) if self._gap else ())
 
     def _tokens(self, condition: str) -> list[Token]:
@@ -135,17 +94,15 @@ class CMakeCondition:
 
     def _operand(self, text: str) -> TruthNode:
         found = COMPARISON.fullmatch(text)
-        variable = self._project.facts.define.get(found[1], found[1]) if found else ""
+        name = found[1] if found else ""
         # The config's word that a variable is a copy of CMake's is taken as it is.
-        is_the_toolkits = variable in VARIABLES and not (found and found[1] in self._own)
-        # Without VERSION_, CMake compares numbers, and 12.4.131 is not one.
-        if found and is_the_toolkits and (" VERSION_" in text or "MAJOR" in variable):
-            self.variables.add(variable)
-            self.is_plain &= variable == found[1]
+        variable = self._versions.get(name) or self._project.facts.define.get(name, name)
+        if found and variable in VARIABLES and (name in self._versions or name not in self._own):
+            if name not in self._versions:
+                self.unset.add(name)
             return TruthNode(
                 self._evaluator.decide(self._comparison(VARIABLES[variable], found[2], found[3], text))
             )
-        self.is_plain = False
         if found and variable not in VARIABLES and COMPARES_A_VERSION.search(text):
             self._gap = (
                 f"if {variable} copies a variable like hip_VERSION, say so with `define` in [branches]"
@@ -161,6 +118,14 @@ class CMakeCondition:
         if major > 99 or minor > 20 or (minor and not variable.scale[1]):
             raise TooHard(f"{version} is not a release's number")
         own = self._project.universe.platforms[variable.platform]
+        # Without VERSION_, CMake compares real numbers: it reads 12.4.131 as 12.4, but 12.10 as 12.1.
+        is_real = " VERSION_" not in text and bool(variable.scale[1])
+        if is_real and (minor > 9 or re.search(r"\.0\d", version)):
+            raise TooHard(f"without VERSION_, CMake reads {version} as a real number")
+        if is_real:
+            own &= ~self._project.universe.where(
+                lambda toolkit: toolkit.versions.first[0] <= major and toolkit.versions.last >= (major, 10, 0)
+            )
         state = (
             (own, VendorValue(variable.macro)),
             (self._logic.negate(own), Opaque(f"{text} at {self._place}")),
@@ -174,7 +139,7 @@ class CMakeCondition:
             strictly = NumberNode(0)
         # When major and minor are equal, the variable's build number decides, and it is not known.
         tie = self._logic.unknown(f"{text} at {self._place}")
-        if not variable.scale[1] or (not patch and relation in ("LESS", "GREATER_EQUAL")):
+        if is_real or not variable.scale[1] or (not patch and relation in ("LESS", "GREATER_EQUAL")):
             tie = self._logic.true if "EQUAL" in relation else 0
         return OperatorNode(
             "||", (strictly, OperatorNode("&&", (OperatorNode("==", operands), TruthNode(tie))))
