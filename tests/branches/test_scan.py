@@ -258,7 +258,7 @@ def test_sycl_is_not_intels_where_another_compiler_is_tested(checkout):
     checkout.write("a.cpp", "#include <sycl/sycl.hpp>\n#if __INTEL_LLVM_COMPILER >= 20230000\n#endif\n")
     assert checkout.verdicts(*ONEAPI) == ["always-true"]
     checkout.write("b.cpp", "#ifdef __ADAPTIVECPP__\n#endif\n")
-    assert checkout.verdicts(*ONEAPI) == ["unknown"]
+    assert checkout.verdicts(*ONEAPI) == ["live"]
 
 
 def test_a_floor_without_its_dot_is_refused(checkout):

@@ -100,6 +100,19 @@ class Logic:
 
         return visit(condition)
 
+    def somewhere(self, condition: Condition, among: Mask) -> Condition:
+        """The values of the unknowns for which it holds in at least one of these configurations."""
+        seen: dict[Condition, Condition] = {}
+
+        def visit(node: Condition) -> Condition:
+            if isinstance(node, int):
+                return self.true if node & among else 0
+            if node not in seen:
+                seen[node] = self._node(node.rank, node.unknown, visit(node.no), visit(node.yes))
+            return seen[node]
+
+        return visit(condition)
+
     def unknowns(self, condition: Condition) -> Iterator[Unknown]:
         seen, waiting = set(), [condition]
         while waiting:

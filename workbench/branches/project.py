@@ -14,6 +14,8 @@ from workbench.branches import version_macros
 from workbench.branches.build_scripts import BuildScripts
 from workbench.branches.compile_commands import CompileCommands, read_build
 from workbench.branches.configurations import TITLES, Mask, Span, Toolkit, Universe
+from workbench.branches.device_code import needs_a_gpu_compiler
+from workbench.branches.imitations import Imitations
 from workbench.branches.includes import Includes, IncludeTarget
 from workbench.branches.other_platforms import OtherPlatforms
 from workbench.branches.source import IDENTIFIER, Definition, Directive, parse_definition
@@ -56,6 +58,10 @@ class SourceProject:
     @cached_property
     def scripts(self) -> BuildScripts:
         return BuildScripts(self.tree)
+
+    @cached_property
+    def imitations(self) -> Imitations:
+        return Imitations(self.tree, self.includes, self._is_excluded)
 
     @cached_property
     def other_platforms(self) -> OtherPlatforms:
@@ -172,20 +178,39 @@ class SourceProject:
             line = f'define_on.{provider.vendor}.{name} = "{name if name in MACROS else 1}"'
             question = f"the build defines {name}"
             remedy = f"{name} comes from the build; if it always does, add {line} to [branches]"
-        elif provider != version_macros.NVCC:
+        elif provider != version_macros.NVCC and not self._any_compiler_may_read(name, path):
             line = f'prelude."{path}" = ["{provider.name}"]'
             remedy = f"{provider.name} is not known to be included; include it, or add {line} to [branches]"
         return Presence(always, defined & ~always, question, remedy)
 
+    def _any_compiler_may_read(self, name: str, path: str) -> bool:
+        """Then a test for Intel's compiler really varies, and no missing header is to blame."""
+        if version_macros.provider_of(name) != version_macros.ICPX:
+            return False
+        elsewhere = self.compiled_in(path) & self.universe.promised & ~self.universe.platforms["oneapi"]
+        return bool(elsewhere) or not self.provided(name)
+
     def _compiled_by_nvcc(self, name: str, path: str) -> Mask:
         """The configurations in which nvcc is sure to compile a file, or hipify to make it seem so."""
-        is_cu = suffix(path) == "cu" and not self.scripts.compiles_cu_as_cxx
-        if not (is_cu or path in self.build.cuda_sources) or not self.includes.is_unit(path):
+        if not self._is_cuda_source(path):
             # Only nvcc has a device pass, but any compiler may read this file for the host.
             return self.universe.device
         if name == CUDA_COMPILER and self.facts.hipify:
             return self.universe.on(("cuda", "rocm"))
         return self.universe.platforms["cuda"]
+
+    def _is_cuda_source(self, path: str) -> bool:
+        if path not in self._cuda_sources:
+            if self.includes.is_unit(path):
+                is_cu = suffix(path) == "cu" and not self.scripts.compiles_cu_as_cxx
+                self._cuda_sources[path] = is_cu or path in self.build.cuda_sources
+            else:
+                self._cuda_sources[path] = needs_a_gpu_compiler(self.tree, self.includes, path)
+        return self._cuda_sources[path]
+
+    @cached_property
+    def _cuda_sources(self) -> dict[str, bool]:
+        return {}
 
     def provided(self, name: str) -> Mask:
         """The configurations in which including a vendor's header defines its macro."""
@@ -196,19 +221,15 @@ class SourceProject:
         elsewhere = () if provider == version_macros.ICPX else provider.elsewhere
         return self.having(name) & self.universe.on((provider.vendor, *elsewhere))
 
-    def imitated(self, name: str) -> Mask:
-        """The configurations in which the project may define a vendor's macro itself."""
-        if name in self.scripts.vendors_macros:
+    def imitated(self, name: str, path: str) -> Mask:
+        """The configurations in which the project may have defined a vendor's macro before a file begins."""
+        if name in self.imitations.on_the_command_line:
             return self.universe.all
         # Another platform's headers may imitate CUDA's.
         is_cudas = name == ARCH or (name in MACROS and MACROS[name].provider.vendor == "cuda")
         mask = self.universe.other if is_cudas else 0
-        for path in self.tree.definers.get(name, ()):
-            source = self.tree.source(path)
-            if source is None or any(
-                directive.keyword != "undef" for directive in source.macros.get(name, ())
-            ):
-                mask |= self.compiled_in(path)
+        for definer in self.imitations.before(name, path):
+            mask |= self.compiled_in(definer)
         return mask
 
     @cached_property
@@ -216,13 +237,12 @@ class SourceProject:
         return {ARCH: self.universe.architectures}
 
     def _find_values(self, name: str) -> dict[Span, Mask]:
+        if name == CUDA_COMPILER and self._may_be_hipified():
+            return {Span(1, 1): self.universe.on((*FLAGS[name][1], "rocm"))}
         if name in FLAGS:
             return {Span(1, 1): self.universe.on(FLAGS[name][1])}
         provider, encode = MACROS[name].provider, MACROS[name].encode
-        # PyTorch's hipify renames CUDA_VERSION, in its extensions too.
-        renamed = name == "CUDA_VERSION" and (
-            self.facts.hipify or self.includes.mentions("(ATen|c10|torch)/")
-        )
+        renamed = name == "CUDA_VERSION" and self._uses_torchs_hipify()
         own = self.universe.partition(
             lambda toolkit: encode(toolkit) if toolkit.platform == provider.vendor else None
         )
@@ -236,6 +256,16 @@ class SourceProject:
             return foreign if toolkit.platform in provider.elsewhere else None
 
         return self.universe.partition(value)
+
+    def _may_be_hipified(self) -> bool:
+        """hipcc does not define `__CUDACC__`, but every hipify renames it to `__HIPCC__`."""
+        if self._uses_torchs_hipify() or any("hipify" in path for path in self.tree.paths):
+            return True
+        return "hipify" in self.tree.build_text.lower()
+
+    def _uses_torchs_hipify(self) -> bool:
+        """PyTorch hipifies its extensions too."""
+        return self.facts.hipify or self.includes.mentions("(ATen|c10|torch)/")
 
     def _foreign_value(self, provider: Provider, own: dict[Span, Mask]) -> Span | None:
         """HIP runs on CUDA, and oneMKL anywhere, in any version that `[support]` allows."""

@@ -209,7 +209,8 @@ class TranslationUnit:
                 f' add prelude."{self._root.path}" = ["{definers[0]}"] to [branches]'
             )
         if name in NAMES:
-            return f"the project may define {name} itself; `only` in [branches] says on which platforms"
+            culprit = self._project.imitations.culprit(name, self._root.path)
+            return f"{culprit} may define {name} itself; `only` in [branches] says on which platforms"
         return f'the tree does not define {name}; add define.{name} = "…" to [branches]'
 
     def _state(self, frame: Frame, name: str, position: int) -> MacroState:
@@ -280,7 +281,8 @@ class TranslationUnit:
             outside = logic.both(self._analysis.defined_in(name), logic.unknown(f"defined({name})"))
             outside = logic.either(outside, project.requiring(name))
             return self._assign(state, outside, Opaque(name))
-        imitated = logic.both(project.imitated(name), logic.unknown(f"the project defines {name}"))
+        imitable = project.imitated(name, self._root.path)
+        imitated = logic.both(imitable, logic.unknown(f"the project defines {name}"))
         state = self._assign(state, imitated, Opaque(name + " of the project"))
         presence = project.presence(name, self._root.path)
         if_included = logic.both(presence.perhaps, logic.unknown(presence.question, presence.remedy))

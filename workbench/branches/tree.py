@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from workbench.branches.source import ParsedSource, Unbalanced
+from workbench.branches.source import ParsedSource, Unbalanced, without_comments
 from workbench.errors import UsageError
 from workbench.files import run_git
 
@@ -43,7 +43,7 @@ _BUILD_OR_MANUAL = re.compile(
 )
 _BUILD_SCRIPT = re.compile(r"(\.cmake|\.mk|(^|/)(CMakeLists\.txt|(GNUm|[Mm])akefile[^/]*|setup\.py))$")
 _DIRECTIVE = re.compile(
-    rb"#(?:[ \t]|/\*.*?\*/|\\\r?\n)*+(?:(?:include(?:_next)?|import)[ \t]*([<\"][^\r\n>\"]+)"
+    rb"#(?:[ \t]|/\*.*?\*/|\\\r?\n)*+(?:(?:include(?:_next)?|import)(?:[ \t]*([<\"][^\r\n>\"]+)|[ \t]+(\w))"
     rb"|(?:el)?if(?:n?def)?\b((?:[^\\\r\n]++|\\\r?\n?)*+)"
     rb"|(?:(?:cmake)?define(?:01)?|undef)(?:[ \t]|/\*.*?\*/|\\\r?\n)++(\w+)((?:[^\\\r\n;{\"]++|\\\r?\n?)*+))"
 )
@@ -54,13 +54,15 @@ _GENERATED = re.compile(
 
 
 class FileSummary(NamedTuple):
-    """It may hold too much, such as a directive in a comment, but costs a fraction of parsing."""
+    """It may hold too much, such as a `#define` in a comment, but costs a fraction of parsing."""
 
     includes: tuple[str, ...]
     """Each with its opening quote or bracket."""
     tested: frozenset[str]
     defined: frozenset[str]
     in_bodies: frozenset[str]
+    computes_an_include: bool = False
+    """As in `#include CONFIG_HEADER`, which may mean any file."""
 
 
 def becomes(path: str) -> str:
@@ -209,11 +211,33 @@ class SourceTree:
         return data
 
 
+def _directives_in(data: bytes) -> list[tuple[bytes, ...]]:
+    """The groups of `_DIRECTIVE`, less any include in a comment, which could close a cycle of headers.
+
+    One in a string counts, since a kernel that is compiled at run time really has it.
+    """
+    matches = list(_DIRECTIVE.finditer(data))
+    doubtful, previous = [], 0
+    is_in_a_block = False
+    for match in matches:
+        if match[1] or match[2]:
+            # Only the few includes that look commented out are worth reading the file for.
+            between = data[previous : match.start()]
+            opens, closes = between.rfind(b"/*"), between.rfind(b"*/")
+            is_in_a_block = opens > closes or (is_in_a_block and closes < 0)
+            if is_in_a_block or b"//" in between.rpartition(b"\n")[2]:
+                doubtful.append(match.start())
+            previous = match.start()
+    code = without_comments(data[: doubtful[-1] + 1].decode("latin-1")) if doubtful else ""
+    commented = {position for position in doubtful if code[position] != "#"}
+    return [match.groups(b"") for match in matches if match.start() not in commented]
+
+
 def _summarize(data: bytes) -> FileSummary:
-    found = _DIRECTIVE.findall(data)
+    found = _directives_in(data)
     if not found:
         return FileSummary((), frozenset(), frozenset(), frozenset())
-    includes, tested, defined, bodies = (
+    includes, computed, tested, defined, bodies = (
         b"\n".join(column).decode("latin-1") for column in zip(*found, strict=True)
     )
     return FileSummary(
@@ -221,4 +245,5 @@ def _summarize(data: bytes) -> FileSummary:
         frozenset(_WORD.findall(tested)),
         frozenset(defined.split()),
         frozenset(_WORD.findall(bodies)),
+        bool(computed.strip()),
     )

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from workbench.branches.configurations import TITLES, Mask
-from workbench.branches.logic import Condition, Logic, Unknown
+from workbench.branches.logic import Condition, Logic, TooHard, Unknown
 from workbench.branches.project import SourceProject
 
 GuardVerdict = Literal["live", "always-true", "always-false", "simplifiable", "unknown", "suspicious"]
@@ -113,11 +113,31 @@ class GuardJudge:
             )
         for when, remedy in test.gaps:
             if logic.possible(logic.both(when, arm.reached)) & self._promised:
+                if witnesses := self._witnesses_despite(test, arm.taken, skipped):
+                    return "live", witnesses
                 return "unknown", remedy
         for side in (arm.taken, skipped):
             if doubt := self._doubt(side):
                 return "unknown", doubt
         return "live", self._witnesses(arm, skipped)
+
+    def _witnesses_despite(self, test: Assessment, taken: Condition, skipped: Condition) -> str | None:
+        """Why it is live even so: one platform goes both ways with no unknown version in play."""
+        logic = self.logic
+        try:
+            for when, _ in test.gaps:
+                taken, skipped = logic.without(taken, when), logic.without(skipped, when)
+            for platform in self._universe.platforms.values():
+                releases = platform & self._promised
+                differ = logic.both(logic.somewhere(taken, releases), logic.somewhere(skipped, releases))
+                takers, skippers = (
+                    self._surely(logic.both(differ, side)) & releases for side in (taken, skipped)
+                )
+                if takers:
+                    return self._contrast(takers, skippers)
+        except (TooHard, RecursionError):
+            pass
+        return None
 
     def _history(self, others: Mask, present: str, past: str) -> str:
         why = f"no supported configuration {present} it"
@@ -148,16 +168,21 @@ class GuardJudge:
         """The promised configurations that may go this way, even with every missing fact supplied."""
         return self.logic.possible_if(side, _has_remedy) & self._promised
 
+    def _contrast(self, takers: Mask, skippers: Mask) -> str:
+        # The best examples are those that go only one way.
+        taker = self._universe.example((takers & ~skippers) or takers)
+        skipper = self._universe.example((skippers & ~takers) or skippers)
+        if taker == skipper:
+            return f"{taker} may take it or not, depending on other macros or on its exact version"
+        return f"{taker} takes it; {skipper} does not"
+
     def _witnesses(self, arm: Arm, skipped: Condition) -> str:
         """Why a guard is live: a configuration that takes it, and one that does not."""
         universe = self._universe
         takers, skippers = self._surely(arm.taken), self._surely(skipped)
-        # The best examples are those that go only one way.
-        taker = universe.example((takers & ~skippers) or takers)
-        skipper = universe.example((skippers & ~takers) or skippers)
-        if taker == skipper:
-            return f"{taker} may take it or not, depending on other macros or on its exact version"
-        why = f"{taker} takes it; {skipper} does not"
+        why = self._contrast(takers, skippers)
+        if takers == skippers:
+            return why
         takers_of_any_age = self.logic.possible_if(arm.taken, _has_remedy)
         for platform, releases in universe.platforms.items():
             # Undefined is 0, so a bare comparison has a fixed answer on the other platforms.

@@ -165,7 +165,7 @@ MACROS: dict[str, VersionMacro] = {
 }
 # Macros that tell no version, and the platforms that may have them.
 FLAGS: dict[str, tuple[Provider, tuple[str, ...]]] = {
-    CUDA_COMPILER: (NVCC, ("cuda", "rocm", "other")),
+    CUDA_COMPILER: (NVCC, ("cuda", "other")),
     "__HIP_PLATFORM_AMD__": (BUILD, ("rocm", "oneapi")),
 }
 NAMES = frozenset({*MACROS, *FLAGS, ARCH})

@@ -226,7 +226,7 @@ class TrialMaker:
                 continue
             if presence.perhaps & chosen:
                 notes.append(f"{name} undefined")
-            if name in inputs.names and project.imitated(name) & chosen:
+            if name in inputs.names and project.imitated(name, self._path) & chosen:
                 imitations.append(self._unknown(name, inputs, IMITATED + name))
         for own in self._product(imitations):
             extra = [macro for choice in own for macro in choice.macros]

@@ -78,7 +78,7 @@ class IndexedProject(SourceProject):
     def requiring(self, macro: str) -> Mask:
         return 0
 
-    def imitated(self, name: str) -> Mask:
+    def imitated(self, name: str, path: str) -> Mask:
         return 0
 
     def presence(self, name: str, path: str) -> Presence:
