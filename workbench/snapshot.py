@@ -108,7 +108,7 @@ class Snapshot:
                 shutil.copy2(self.root / name, copy)
             if not copy.exists() or _file_digest(copy) != file.digest:
                 changed.append(name)
-            elif name in self.untracked and _is_compiled(copy):
+            elif name in self.untracked and is_compiled(copy):
                 # What a build by hand left behind must look out of date, or make would compile nothing.
                 os.utime(copy, (_LONG_AGO, _LONG_AGO))
         return changed
@@ -193,7 +193,7 @@ def _digest_behind_link(target: Path) -> str:
     return digest([(name, _file_digest(path)) for name, path in files.items()])
 
 
-def _is_compiled(path: Path) -> bool:
+def is_compiled(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(32).startswith(_COMPILED_STARTS)
 

@@ -63,8 +63,7 @@ def require_healthy_host(status: int | None, output: str) -> None:
         raise Unavailable("the disk is full. Free some with `workbench clean`, or use another --cache-dir.")
     if status == _KILLED or _OUT_OF_MEMORY.search(output):
         raise Unavailable(
-            "the compiler was killed, probably for memory. Run fewer compilers at once: "
-            "--jobs for the sparse suite, or your `build` command's own option."
+            "the compiler was killed, probably for memory. Run fewer compilers at once with --jobs."
         )
 
 

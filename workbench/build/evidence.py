@@ -78,6 +78,12 @@ def require_architecture(evidence: BuildEvidence) -> None:
         )
 
 
+def require_compiled_file(evidence: BuildEvidence) -> None:
+    """On a row that runs nothing, what the build left is all the evidence there is."""
+    if evidence.inventory and not evidence.inventory.size_bytes:
+        raise Unavailable(f"It is to be compiled only, and nothing was: {evidence.not_compiled}")
+
+
 @cache
 def _reader_digest() -> str:
     package = resources.files("workbench") / "binaries"

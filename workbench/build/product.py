@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.build.relocation import Relocation
+from workbench.build.slots import CompilerSlots
 from workbench.errors import CellError
 from workbench.matrix.model import Cell
 from workbench.results.build import BuildEvidence
@@ -21,6 +22,7 @@ class BuildRequest:
     log: Path
     owner: Cell
     """Who will run the product: `cell`, except under `gate --prebuilt`."""
+    slots: CompilerSlots
     relocation: Relocation | None = None
     """Apply it to the product, which must then be one that no other cell uses."""
 

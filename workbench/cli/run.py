@@ -100,7 +100,7 @@ def shell(
     command: Annotated[list[str] | None, typer.Argument(help="After `--`: run this, not a shell.")] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Open a shell in a cell's toolchain, in the current folder.
+    """Open a shell in a cell's toolchain, in the current folder, with its suite's variables.
 
     For example: workbench shell cuda-13.5 -- nvcc --version
     """

@@ -11,6 +11,7 @@ from typing import Self
 
 from workbench.build import bundle
 from workbench.errors import Unavailable, UsageError
+from workbench.execution import devices
 from workbench.execution.folders import require_same_plan, start_run
 from workbench.execution.options import Options
 from workbench.execution.schedule import Schedule, Watcher
@@ -23,6 +24,7 @@ from workbench.matrix.sides import Pair, pair_cells, pair_sides
 from workbench.results.folder import RunFolder
 from workbench.results.model import Run
 from workbench.runtimes.interface import Command
+from workbench.suites.interface import SuiteWithCommands
 from workbench.vendors.records import Gpu
 
 
@@ -160,7 +162,12 @@ class Executor:
                 print(f"No GPU is passed through: {error}", file=sys.stderr)
                 gpus = []
             here, env = Path.cwd(), {"TERM": os.environ.get("TERM", "dumb"), **cell.env}
-            return environment.shell(Command(argv, here, env, writable=[here], gpus=gpus))
+            command = Command(argv, here, env, writable=[here], gpus=gpus)
+            suite = self._stages.suites.of(cell)
+            if isinstance(suite, SuiteWithCommands):
+                arch = devices.architecture(cell, self._options.gpus, self.config.catalog)
+                command = suite.shell_command(cell, environment, arch, command)
+            return environment.shell(command)
 
         return shell
 

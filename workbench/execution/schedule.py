@@ -12,7 +12,7 @@ from typing import Protocol, cast
 from msgspec.structs import replace
 
 from workbench.build import bundle
-from workbench.build.evidence import require_architecture
+from workbench.build.evidence import require_architecture, require_compiled_file
 from workbench.build.product import BuildFailed, Built
 from workbench.errors import CellError, Unavailable, UsageError
 from workbench.execution.repeat import repeat_command
@@ -63,6 +63,7 @@ class Schedule:
     def for_all(self, cells: Sequence[Cell], action: Callable[["CellJob"], None]) -> None:
         for cell in cells:
             self.stages.suites.of(cell)  # Reads the inputs here, once, not in each thread.
+        self.stages.slots.expect(cell.id for cell in cells)
         pool = ThreadPoolExecutor(min(MAX_THREADS, 4 * self.stages.jobs))
         futures = [pool.submit(CellJob(self, cell).attempt, action) for cell in cells]
         try:
@@ -108,6 +109,7 @@ class CellJob:
             self.log = self.logs / "workbench.log"
             self.log.write_text(traceback.format_exc(), encoding="utf-8")
             self._stop("missing", f"workbench itself failed ({error!r}); please report it with this log")
+        self.stages.slots.forget(self.cell.id)
         if not self.stopping.is_set():
             self.watcher.finish(self.cell.id, self.folder.read_cell(self.cell.id).status)
 
@@ -168,11 +170,14 @@ class CellJob:
         except BuildFailed as failure:
             self._keep(failure.evidence)
             raise
+        self.stages.slots.forget(self.cell.id)
         evidence = self.stages.evidence(built, self.log)
         self._keep(evidence)
         # After it is kept, so that a gate can tell that the candidate lost this architecture.
         if self.cell.device != "gpu":
             require_architecture(evidence)
+        if self.cell.device == "none":
+            require_compiled_file(evidence)
         self._describe(runtime=built.environment.runtime, warnings=built.product.warnings)
         return built
 

@@ -1,7 +1,6 @@
 """The stages of one cell: prepare its toolchain, build it, hold a device, and open it there."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from workbench.build.builder import Builder
 from workbench.build.evidence import foreign_compiler, inventory_of, why_not_compiled
 from workbench.build.product import BuildFailed, BuildRequest, Built
 from workbench.build.relocation import Relocation
+from workbench.build.slots import CompilerSlots
 from workbench.cache import Cache, ContentStore
 from workbench.errors import CellError, Unavailable
 from workbench.execution import devices
@@ -98,7 +98,7 @@ class Stages:
             offline=options.offline,
         )
         self._store = ContentStore(self.cache)
-        self._compiler_slots = threading.Semaphore(self.jobs)
+        self.slots = CompilerSlots(self.jobs)
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -119,7 +119,7 @@ class Stages:
         return on_device(cells, self.options.device)
 
     def builder(self, cell: Cell, environment: Environment, log: Path) -> Builder:
-        return Builder(cell, environment, self._store, self._compiler_slots, log)
+        return Builder(cell, environment, self._store, self.slots, log)
 
     def case_names(self, cell: Cell) -> list[str] | None:
         """Those that `--cases` selects. None if only running the suite shows them."""
@@ -153,7 +153,7 @@ class Stages:
         notify("compiling")
         arch = devices.architecture(cell, self.options.gpus, self.config.catalog)
         try:
-            product = self.suites.of(cell).build(BuildRequest(cell, environment, arch, log, owner=cell))
+            product = self.suites.of(cell).build(BuildRequest(cell, environment, arch, log, cell, self.slots))
         except BuildFailed as failure:
             built_with = _built_with(self.builder(cell, environment, log), environment, versions, arch)
             failure.evidence = msgspec.structs.replace(
@@ -307,7 +307,9 @@ class Stages:
                 relocation = Relocation.between(old_toolkit, toolkit)
         notify("compiling")
         arch = devices.architecture(maker, self.options.gpus, self.config.catalog)
-        product = self.suites.of(cell).build(BuildRequest(maker, old, arch, log, cell, relocation))
+        product = self.suites.of(cell).build(
+            BuildRequest(maker, old, arch, log, cell, self.slots, relocation)
+        )
         compiled_in = cell.toolchain.record.compiled_in
         promised = {name: version for name, version in new.versions.items() if name not in compiled_in}
         return Built(cell, new, product, arch, promised, toolkit)

@@ -1,6 +1,5 @@
 """Read and validate `workbench.toml`, once."""
 
-import difflib
 import re
 import tomllib
 from dataclasses import dataclass
@@ -9,13 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from workbench.catalog import Catalog, Release
+from workbench.catalog import Catalog
 from workbench.errors import UsageError
 from workbench.matrix.features import check_expectation
 from workbench.matrix.model import BUILT_IN_SUITES
 from workbench.matrix.schema import ConfigFile
+from workbench.matrix.suite_table import check_suite
 from workbench.matrix.support import check_range, check_ranges
-from workbench.matrix.tables import ConfigTable
+from workbench.matrix.unknown_keys import remedy_for_key
 from workbench.paths import IMAGES
 from workbench.vendors import VENDORS
 
@@ -90,8 +90,7 @@ def _check_additions(file: ConfigFile, place: str) -> None:
     for name, suite in file.suite.items():
         if name in BUILT_IN_SUITES:
             raise UsageError(f"{place}: [suite.{name}] is built in; give yours another name.")
-        if not (suite.build or suite.test or suite.bench):
-            raise UsageError(f"{place}: [suite.{name}] does nothing; give it `build`, `test` or `bench`.")
+        check_suite(suite, f"{place}: [suite.{name}]")
     for index, release in enumerate(file.release):
         versions = (release.version, *release.patches, release.driver or "0", release.ptx_driver or "0")
         if wrong := [version for version in versions if not re.fullmatch(r"\d{1,9}(\.\d{1,9})*", version)]:
@@ -101,10 +100,7 @@ def _check_additions(file: ConfigFile, place: str) -> None:
 def _explain(problem: str) -> str:
     problem = problem.replace("`$.", "`").replace(" - at ", " at ")
     if unknown := re.match(r"Object contains unknown field `(.*?)`(.*)", problem, re.DOTALL):
-        tables: list[type[msgspec.Struct]] = [*ConfigTable.__subclasses__(), Release]
-        keys = {key for table in tables for key in table.__struct_fields__} - {unknown[1]}
-        close = difflib.get_close_matches(unknown[1], keys, n=1)
-        remedy = f"Did you mean `{close[0]}`?" if close else "docs/configuration.md lists the keys."
+        remedy = remedy_for_key(unknown[1], unknown[2].removeprefix(" at ").strip("`"))
         return f"unknown key `{unknown[1]}`{unknown[2]}. {remedy}"
     if re.match(r"Expected `str[^`]*`, got `(int|float)`", problem):
         return f'{problem}. Put it in quotes: as a number, "12.10" would be 12.1.'

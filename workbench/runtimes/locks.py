@@ -48,6 +48,17 @@ def announcing_waits(notify: Notify) -> Iterator[Notify]:
 
 
 @contextmanager
+def waiting(text: str) -> Iterator[None]:
+    """Under `announcing_waits`, the cell says this until the block ends."""
+    stage = _stage.get()
+    if stage:
+        stage.notify(text)
+    yield
+    if stage:
+        stage.notify(stage.text)
+
+
+@contextmanager
 def hold_device(candidates: Sequence[Gpu], count: int, notify: Notify) -> Iterator[list[Gpu]]:
     """Any `count` of these GPUs, alone across threads, processes and users. With no candidates, the CPU."""
     if not candidates:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from workbench.build.product import BuildRequest, Built, Product
 from workbench.expect import KnownFaults
 from workbench.matrix.model import Cell
 from workbench.matrix.schema import Expectation
 from workbench.results.model import CaseResult
-from workbench.runtimes.interface import Environment, Needs
+from workbench.runtimes.interface import Command, Environment, Needs
 from workbench.vendors.records import Gpu
 
 
@@ -105,6 +105,14 @@ class Suite(Protocol):
         """Raises `CellError` if it does not compile."""
 
     def open(self, site: Site) -> Session: ...
+
+
+@runtime_checkable
+class SuiteWithCommands(Protocol):
+    def shell_command(
+        self, cell: Cell, environment: Environment, arch: str | None, plain: Command
+    ) -> Command:
+        """`plain` with the variables that the suite's commands see."""
 
 
 class PortableSuite(Suite, Protocol):

@@ -3,7 +3,9 @@
 import csv
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,8 @@ from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
 from workbench.snapshot import Snapshot
 from workbench.suites.commands import ccache
+from workbench.suites.commands.jobs import jobs_prelude, jobs_variables
+from workbench.suites.commands.links import require_nothing_built_outside
 from workbench.suites.commands.session import overtime
 from workbench.suites.commands.trace import broken_chain, read_trace, traced_shell
 from workbench.suites.commands.workspace import Workspace
@@ -64,10 +68,12 @@ def run_build(
     namespace = digest(variables, table.build, ccache.header_names(snapshot))
     if not ccache.lists_all_includes(request.cell, table):
         namespace = ccache.whole_project_namespace(snapshot, namespace)
-    script = (
-        keep_going_prelude(ours) + ccache.ccache_prelude(request.cell.toolchain.compiler) + str(table.build)
+    preludes = (
+        jobs_prelude(ours / "jobs"),
+        keep_going_prelude(ours),
+        ccache.ccache_prelude(request.cell.toolchain.compiler),
     )
-    argv, tracing = traced_shell(script, ours)
+    argv, tracing = traced_shell("".join(preludes) + str(table.build), ours)
     command = Command(
         ["bash", "-c", _TIMED, "bash", str(ours / "times"), *argv],
         workspace.sources,
@@ -83,7 +89,9 @@ def run_build(
         untrusted=True,
     )
     before = workspace.listing()
-    with building():
+    with request.slots.share() as jobs, building():
+        began = time.time_ns()
+        command = replace(command, env={**jobs_variables(jobs), **command.env})
         status = run(request.environment, command, workspace.log, table.timeout)
     if status is None:
         raise CellError(overtime("`build`", name, table))
@@ -109,7 +117,10 @@ def run_build(
             f"pip kept the {skipped[1]} that was already installed, so no test would see this build. "
             "Uninstall it from the toolchain's Python, or pass --force-reinstall."
         )
-    made = [name for name, stamp in workspace.listing().items() if stamp and before.get(name) != stamp]
+    after = workspace.listing()
+    if request.environment.runtime == "local":
+        require_nothing_built_outside(workspace, after, began)
+    made = [name for name, stamp in after.items() if stamp and before.get(name) != stamp]
     notes = BuildNotes(diagnostics, warnings_in(output), tuple(_the_projects_own(made, workspace)))
     return notes, _cpu_seconds(ours)
 

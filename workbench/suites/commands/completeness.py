@@ -55,6 +55,7 @@ _RUNS_OTHERS = re.compile(
     r"|^\. |\.(sh|bash)\b|\bpython[\d.]* +[^-\s]|(^|\s)g?make$"
 )
 _STARTS_A_SHELL = re.compile(r"\.(sh|bash)\b|(^|[\s/])((ba|da)?sh|g?make)(\s|$)")
+STOPS_ON_ERROR = re.compile(r"(\bset|sh) +(-\w+ +)*-(\w*e|o errexit)")
 _SHELL_SYNTAX = re.compile(r"\b(if|then|elif|else|fi|do|done|esac|time)\b|\d?[<>]+&?\s*\S+|[\s;&|!(){}]")
 
 
@@ -84,7 +85,7 @@ def swallowed_crash(execution: Execution) -> str | None:
             return f"`{step.text}` died of {CRASH_STATUSES[step.status]}"
         if step.status == TIMED_OUT and step.text.startswith("timeout "):
             return f"`{step.text}` timed out"
-        runs_a_script = _STARTS_A_SHELL.search(step.text) or _shell_script(step.text, execution.sources)
+        runs_a_script = _STARTS_A_SHELL.search(step.text) or shell_script(step.text, execution.sources)
         if runs_a_script and (crash := SHELL_SAW_A_CRASH.search(execution.output)):
             return f"a program that `{step.text}` started crashed ({crash[1]})"
     # A bare `wait` succeeds however its jobs ended. A script may kill its own helpers, though.
@@ -233,10 +234,10 @@ def _hidden_commands(execution: Execution) -> str | None:
         if not step.status or _HOUSEKEEPING.match(step.text):
             continue
         command = _pipeline_of(step.text, execution.trace.listing)
-        if (script := _shell_script(command, execution.sources)) is not None:
+        if (script := shell_script(command, execution.sources)) is not None:
             hides = _goes_on_after_a_test(script)
         else:
-            hides = not execution.in_list and bool(_RUNS_OTHERS.search(command))
+            hides = not execution.in_list and runs_others(command)
         if hides:
             return f"`{command}` failed, and does not show whether it ran everything. {_USE_A_LIST}"
     return None
@@ -245,14 +246,14 @@ def _hidden_commands(execution: Execution) -> str | None:
 def _ignored_status(execution: Execution) -> str | None:
     """A script that ends well may have gone on past a test program that failed and left no report."""
     for step in execution.trace.steps:
-        script = None if _HOUSEKEEPING.match(step.text) else _shell_script(step.text, execution.sources)
+        script = None if _HOUSEKEEPING.match(step.text) else shell_script(step.text, execution.sources)
         if script is None:
             continue
         statements = _statements(script)
         tests = [at for at, statement in enumerate(statements) if _known_program(statement)]
         if len(tests) < 2 and not (tests and "done" in statements[tests[0] :]):
             continue
-        stops_on_error = re.search(r"(\bset|sh) +(-\w+ +)*-(\w*e|o errexit)", f"{step.text}\n{script}")
+        stops_on_error = STOPS_ON_ERROR.search(f"{step.text}\n{script}")
         for at in tests:
             alternative = statements[at].partition("||")[2].strip()
             is_noted = "$?" in "".join(statements[at + 1 : at + 2]) or statements[at].startswith("if ")
@@ -262,7 +263,7 @@ def _ignored_status(execution: Execution) -> str | None:
     return None
 
 
-def _shell_script(command: str, sources: Path) -> str | None:
+def shell_script(command: str, sources: Path) -> str | None:
     """The text of the shell script that `command` runs, if it is one that we can read."""
     if inline := re.search(r"sh (?:-\w+ )*-\w*c (['\"])(.*)\1", command, re.DOTALL):
         return inline[2]
@@ -307,6 +308,11 @@ def _failed_case_statuses(steps: list[Step]) -> set[int]:
         if program := _known_program(step.text):
             statuses.update(_FAILED_CASE_STATUSES[program.re])
     return statuses
+
+
+def runs_others(command: str) -> bool:
+    """Whether it is a script or a build tool, which may hold several test programs."""
+    return bool(_RUNS_OTHERS.search(command))
 
 
 def _is_test(text: str) -> bool:

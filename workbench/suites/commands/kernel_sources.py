@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from workbench.matrix.model import Cell
 from workbench.matrix.suite_table import UserSuite
@@ -17,34 +18,69 @@ _MAY_BE_OWN = ("vendor", "ext", "tpl", "tpls")
 _LICENCE = re.compile(r"(^|/)(licen[cs]e|copying)[^/]*$", re.IGNORECASE)
 _SOURCE = r"cuh?|cuinc|hip|[chit](pp|xx|\+\+)|[cit]cc|cc|hh?|inl|inc|impl"
 _TEMPLATE = r"in|j2|jinja2?|te?mpl(ate)?|tpl|mako"
+_PYTHON = (".py", ".pyx")
+_BUILDS_AT_RUN_TIME = re.compile(r"\bload_inline\(|cpp_extension(\.| import )load\b")
 _COMPILES_AT_RUN_TIME = re.compile(
-    r"rtcCompileProgram|\bjitify\d?::|\b(RawKernel|RawModule|SourceModule|load_inline)\("
-    r"|cpp_extension(\.| import )load\b"
+    rf"rtcCompileProgram|\bjitify\d?::|\b(RawKernel|RawModule|SourceModule)\(|{_BUILDS_AT_RUN_TIME.pattern}"
 )
+_STRING_OR_COMMENT = re.compile(
+    r"""(?P<string>R"(?P<tag>\w*)\(.*?\)(?P=tag)"|\"\"\".*?\"\"\"|'''.*?'''"""
+    r"""|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')|//[^\n]*|/\*.*?\*/""",
+    re.DOTALL,
+)
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_FILE_NAME = re.compile(r"(?<![\w.+-])[\w+-]++(?:\.\w+)+")
+_LAUNCH = re.compile(r"[\w>]\s*<<<[^;]{1,400}>>>\s*\(|\bhipLaunchKernelGGL\(")
 
 
 def file_with_kernels(cell: Cell, table: UserSuite, snapshot: Snapshot) -> str | None:
     """None if the project has no kernel, or if this cell's build may leave them all uncompiled."""
     if cell.env.get("WORKBENCH_NO_KERNELS") == "1":
         return None
-    source = _first_match(snapshot, re.compile(cell.toolchain.record.kernel_pattern), _SOURCE)
-    if source is None or cell.device == "none" or (cell.device == "cpu" and cell.arch):
-        return source
-    # Its tests may compile them.
-    if not table.build or _first_match(snapshot, _COMPILES_AT_RUN_TIME, f"{_SOURCE}|pyx?"):
+    kernel = re.compile(cell.toolchain.record.kernel_pattern)
+    with_kernels = [name for name, text in _own_sources(snapshot, _SOURCE) if kernel.search(text)]
+    if not with_kernels or cell.device == "none" or (cell.device == "cpu" and cell.arch):
+        return next(iter(with_kernels), None)
+    if not table.build:  # Its tests may compile them.
         return None
-    return source
+    texts = dict(_own_sources(snapshot, f"{_SOURCE}|pyx?"))
+    if not any(map(_COMPILES_AT_RUN_TIME.search, texts.values())):
+        return with_kernels[0]
+    at_run_time = _read_at_run_time(texts)
+    # PyTorch calls the whole compiler. NVRTC and its kin cannot take a launch, which is host code.
+    takes_launches = any(map(_BUILDS_AT_RUN_TIME.search, texts.values()))
+    for name in sorted(name for name in texts if not name.endswith(_PYTHON)):
+        code = _STRING_OR_COMMENT.sub("", texts[name])
+        if name in at_run_time and (takes_launches or not _LAUNCH.search(code)):
+            continue
+        if kernel.search(code) or _LAUNCH.search(code):
+            return name
+    return None
 
 
-def _first_match(snapshot: Snapshot, pattern: re.Pattern[str], suffixes: str) -> str | None:
+def _read_at_run_time(texts: dict[str, str]) -> set[str]:
+    """The files that code names in a string, as it must to hand them to a compiler, and what they include."""
+    named = set()
+    for name, text in texts.items():
+        # Any other Python file that names one may well be a build script.
+        if not name.endswith(_PYTHON) or (_COMPILES_AT_RUN_TIME.search(text) and "setup(" not in text):
+            for literal in _STRING_OR_COMMENT.finditer(_INCLUDE.sub("", text)):
+                named |= set(_FILE_NAME.findall(literal["string"] or ""))
+    found: set[str] = set()
+    while more := {name for name in texts.keys() - found if posixpath.basename(name) in named}:
+        found |= more
+        named |= {posixpath.basename(header) for name in more for header in _INCLUDE.findall(texts[name])}
+    return found
+
+
+def _own_sources(snapshot: Snapshot, suffixes: str) -> Iterator[tuple[str, str]]:
+    """Each with its text."""
     source = re.compile(rf"\.({suffixes})(\.({_TEMPLATE}))?$")
     licensed = [posixpath.dirname(name) + "/" for name in snapshot.files if _LICENCE.search(name)]
     for name in sorted(snapshot.files):
         path = snapshot.root / name
-        is_own_source = source.search(name) and not _is_someone_elses(name, licensed)
-        if is_own_source and path.is_file() and pattern.search(path.read_text(errors="replace")):
-            return name
-    return None
+        if source.search(name) and not _is_someone_elses(name, licensed) and path.is_file():
+            yield name, path.read_text(errors="replace")
 
 
 def _is_someone_elses(name: str, licensed: list[str]) -> bool:

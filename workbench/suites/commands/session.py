@@ -22,17 +22,19 @@ from workbench.results.ctest import CTestRun
 from workbench.results.model import CaseResult
 from workbench.runtimes.interface import Command
 from workbench.runtimes.process import last_lines, run
+from workbench.suites.commands import exit_code
 from workbench.suites.commands.completeness import Execution, swallowed_crash, why_incomplete
 from workbench.suites.commands.probe import probe
 from workbench.suites.commands.reports import CAUSE_LENGTH, Reported, read_tests, read_times
 from workbench.suites.commands.trace import read_trace, traced_shell
-from workbench.suites.commands.workspace import Workspace
+from workbench.suites.commands.workspace import CLOCK_TICK_NS, Workspace
 from workbench.suites.interface import Probe, Site
 
 _SIGNAL_STATUSES = range(128, 128 + signal.NSIG)
-_CLOCK_TICK_NS = 20_000_000
-"""A file's time may lag the clock by this much."""
-_EXPECTED = {"test": "JUnit XML into $OUT/NAME.xml", "bench": "benchmark JSON into $OUT/NAME.json"}
+_EXPECTED = {
+    "test": "Have it write JUnit XML into $OUT/NAME.xml, or move it to `exit_code_tests`.",
+    "bench": "Have it write benchmark JSON into $OUT/NAME.json.",
+}
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,13 @@ class _Entry:
     script: str
     number: int | None
     """Its place in a list, from 1; None if the config gives one string."""
+    case: str | None = None
+    """Its name, if its exit code is all that it reports."""
 
     @property
     def title(self) -> str:
+        if self.case:
+            return f"`exit_code_tests.{self.case}`"
         return f"`{self.kind}`" if self.number is None else f"`{self.kind}` command {self.number}"
 
     @property
@@ -67,6 +73,8 @@ class CommandSession:
     def __init__(self, name: str, table: UserSuite, site: Site, cache: Cache) -> None:
         self._name, self._table, self._site, self._cache = name, table, site, cache
         self._tests, self._benchmarks = _entries("test", table.test), _entries("bench", table.bench)
+        for case, script in table.exit_code_tests.items():
+            self._tests.append(_Entry("test", script, len(self._tests) + 1, case))
         self._workspace = Workspace(site.product.folder)
         self._earlier_reports: dict[_Entry, Reported] = {}
         self._exits = ExitStack()
@@ -126,11 +134,7 @@ class CommandSession:
         for name in self._workspace.listing():
             path = Path(os.fsdecode(name))
             is_report = path.suffix == ".json" and path.is_file() and not path.is_symlink()
-            if (
-                is_report
-                and path.stat().st_mtime_ns < began - _CLOCK_TICK_NS
-                and file_digest(path) in digests
-            ):
+            if is_report and path.stat().st_mtime_ns < began - CLOCK_TICK_NS and file_digest(path) in digests:
                 return True
         return False
 
@@ -173,6 +177,8 @@ class CommandSession:
         )
         log.write_bytes(b"")
         status = run(site.environment, command, log, self._table.timeout)
+        if entry.case:
+            return self._by_exit_code(entry, entry.case, status, log)
         printed = log.read_text(encoding="utf-8", errors="replace")
         try:
             if entry.kind == "test":
@@ -196,20 +202,25 @@ class CommandSession:
         )
         return _Judged(reported, _lack_of_evidence(entry, execution, reported))
 
+    def _by_exit_code(self, entry: _Entry, name: str, status: int | None, log: Path) -> _Judged:
+        if status is None or status >= exit_code.NO_ORDINARY_FAILURE:
+            return _Judged(None, self._failure(entry, status, log))
+        case, trouble = exit_code.judge(name, entry.script, status, log, self._workspace.sources)
+        return _Judged(Reported([case], files=0, failing_files=0, any_executed=True), trouble)
+
     def _failure(self, entry: _Entry, status: int | None, log: Path) -> CellError:
         if status is None:
             return CellError(overtime(entry.title, self._name, self._table))
         said = last_lines(log)[-CAUSE_LENGTH:]
-        return CellError(
-            f"{entry.title} exited with status {status}, which its results do not explain\n{said}".strip()
-        )
+        why = "which is no ordinary failure" if entry.case else "which its results do not explain"
+        return CellError(f"{entry.title} exited with status {status}, {why}\n{said}".strip())
 
 
 def _lack_of_evidence(entry: _Entry, execution: Execution, reported: Reported) -> WorkbenchError | None:
     if crash := swallowed_crash(execution) or reported.crash:
         return CellError(f"in {entry.title}, {crash}.")
     if not reported.cases:
-        return Unavailable(f"{entry.title} reported nothing. Have it write {_EXPECTED[entry.kind]}.")
+        return Unavailable(f"{entry.title} reported nothing. {_EXPECTED[entry.kind]}")
     if reason := why_incomplete(execution):
         return Unavailable(f"{entry.title} may not have run all its cases: {reason}")
     if not reported.any_executed:

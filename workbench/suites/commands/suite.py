@@ -2,13 +2,14 @@
 
 import os
 import re
-import shlex
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from workbench.build.diagnostics import first_error
 from workbench.build.product import BuildRequest, Product
 from workbench.cache import Cache
 from workbench.errors import Unavailable
@@ -18,23 +19,20 @@ from workbench.hashing import digest
 from workbench.matrix.model import Cell
 from workbench.matrix.suite_table import UserSuite
 from workbench.runtimes.host_fingerprint import dependencies_fingerprint
-from workbench.runtimes.interface import Command, Needs
-from workbench.runtimes.process import run
+from workbench.runtimes.interface import Command, Environment, Needs
+from workbench.runtimes.locks import waiting
 from workbench.runtimes.recipes import packages_for_includes
 from workbench.snapshot import Snapshot
 from workbench.suites.commands.building import BuildNotes, run_build
 from workbench.suites.commands.ccache import with_ccache
-from workbench.suites.commands.kernel_sources import DEPENDENCIES, file_with_kernels
+from workbench.suites.commands.jobs import jobs_variables
+from workbench.suites.commands.kernel_sources import file_with_kernels
+from workbench.suites.commands.links import require_links_to_lead_somewhere, require_whole_copy
+from workbench.suites.commands.python_environment import make_venv
 from workbench.suites.commands.session import CommandSession
-from workbench.suites.commands.trace import shell
 from workbench.suites.commands.workspace import Workspace, tidy
 from workbench.suites.interface import Site
 
-_DISTRIBUTION_NAME = re.compile(
-    r"""(?:^\[(?:project|tool\.poetry|metadata)\]\s*$.*?^|\bsetup\(.*?\b)name\s*=\s*["']?([\w.-]+)""",
-    re.MULTILINE | re.DOTALL,
-)
-_SHORT_COMMAND_SECONDS = 300
 _WORKSPACE_LAYOUT = 2
 """Raise it when a workspace that an earlier release made can no longer be used."""
 
@@ -86,7 +84,7 @@ class CommandSuite:
         if cell.device == "none" and not table.build:
             raise Unavailable(f"it is to be compiled only, and [suite.{self._name}] has no `build` command.")
         is_local = environment.runtime == "local"
-        _require_whole_copy(snapshot, is_local, is_tested=cell.device != "none")
+        require_whole_copy(snapshot, is_local, is_tested=cell.device != "none")
         variables = _variables(cell, request.arch)
         outside = self._host_dependencies(cell) if is_local else ""
         inputs = (environment.fingerprint, outside, variables, table.build, table.network, request.relocation)
@@ -106,7 +104,7 @@ class CommandSuite:
                     f"{edited[0]} changed after the run began, so its cells would test different sources. "
                     "Run it again; if the run itself writes that file, have git ignore it."
                 )
-            _make_venv(request, workspace, variables, snapshot.root)
+            make_venv(environment, workspace, variables, snapshot.root)
             notes = BuildNotes()
             if table.build:
                 notes, cpu_seconds = run_build(
@@ -117,7 +115,7 @@ class CommandSuite:
                 request.relocation.apply(workspace.folder)
             return not changed
 
-        with self._cache.making(f"suite-{slot}"), request.log.open("a", encoding="utf-8") as log:
+        with self._alone(slot), request.log.open("a", encoding="utf-8") as log:
             try:
                 # Nothing keeps a local build from writing outside its workspace.
                 workspace.ensure(make, only_if_latest=is_local)
@@ -126,7 +124,7 @@ class CommandSuite:
                 tidy(workspace, snapshot.root)
             notes = msgspec.json.decode(workspace.notes.read_bytes(), type=BuildNotes)
         if cell.device != "none":
-            _require_links_to_lead_somewhere(snapshot, request, workspace)
+            require_links_to_lead_somewhere(snapshot, request, workspace)
         return Product(
             workspace.folder,
             digest(*inputs, snapshot.digest),
@@ -140,64 +138,40 @@ class CommandSuite:
     def open(self, site: Site) -> CommandSession:
         return CommandSession(self._name, self._table, site, self._cache)
 
+    def shell_command(
+        self, cell: Cell, environment: Environment, arch: str | None, plain: Command
+    ) -> Command:
+        """`plain` with the variables that the suite's commands see. Its $BUILD lasts from shell to shell."""
+        root, variables = self._snapshot().root, _variables(cell, arch)
+        slot = digest(bytes(root), cell.id, environment.runtime, "shell")[:16]
+        workspace = Workspace(self._cache.suites / slot / digest(environment.fingerprint, variables)[:16])
+        with self._alone(slot):
+            for folder in (workspace.build, workspace.home, workspace.folder / "outs"):
+                folder.mkdir(parents=True, exist_ok=True)
+            if not workspace.python.exists():
+                make_venv(environment, workspace, variables, root)
+            tidy(workspace, root)
+        out = tempfile.mkdtemp(dir=workspace.folder / "outs")
+        env = {**jobs_variables(len(os.sched_getaffinity(0))), **plain.env, "OUT": out}
+        return replace(
+            plain,
+            env=env | workspace.with_own_places(variables),
+            writable=[*plain.writable, workspace.folder],
+        )
+
+    @contextmanager
+    def _alone(self, slot: str) -> Iterator[None]:
+        with ExitStack() as held:
+            with ExitStack() as told:
+                announcement = waiting("waiting for another run that builds this cell")
+                held.enter_context(
+                    self._cache.making(f"suite-{slot}", lambda _: told.enter_context(announcement))
+                )
+            yield
+
     def _host_dependencies(self, cell: Cell) -> str:
         texts = (self._table.build or "", *cell.env.values())
         return dependencies_fingerprint(texts, (self._snapshot().root, self._cache.root.resolve()))
-
-
-def _require_whole_copy(snapshot: Snapshot, is_local: bool, is_tested: bool) -> None:
-    """A test program passes over a dangling link or an empty folder without a word."""
-    for name in snapshot.empty_submodules if is_tested else ():
-        if not DEPENDENCIES.search(name):
-            raise Unavailable(
-                f"the submodule {name} is not checked out, and may hold tests. Run `git submodule update "
-                "--init`, or give it `update = none` in .gitmodules if nothing needs it."
-            )
-    for name, target in snapshot.links_to_ignored.items():
-        raise Unavailable(
-            f"the link {name} leads to {target}, which git ignores, so the suite's copy would lack it. "
-            "Have git ignore the link too, or stop ignoring its target."
-        )
-    for name, target in () if is_local else snapshot.links_outside.items():
-        raise Unavailable(
-            f"the link {name} leads out of the repository, to {target}, which a container does not see. "
-            "Move its target into the repository, have git ignore the link, or pass --runtime local."
-        )
-
-
-def _require_links_to_lead_somewhere(snapshot: Snapshot, request: BuildRequest, workspace: Workspace) -> None:
-    """Asked after the build and inside the cell, since either may provide what the project lacks."""
-    for name in snapshot.dangling_links:
-        if DEPENDENCIES.search(name) or not (workspace.sources / name).is_symlink():
-            continue
-        command = Command(["test", "-e", f"./{name}"], workspace.sources, readable=[workspace.folder])
-        if run(request.environment, command, request.log, _SHORT_COMMAND_SECONDS) != 0:
-            raise Unavailable(
-                f"the link {name} leads to {snapshot.files[name].link}, which is not there, so tests may be "
-                "lost. Provide its target, or have `build` remove the link if nothing needs it."
-            )
-
-
-def _distribution_name(sources: Path) -> str:
-    """As a wheel's files spell it; empty if the project does not state one plainly."""
-    for file in ("pyproject.toml", "setup.cfg", "setup.py"):
-        text = (sources / file).read_text(errors="replace") if (sources / file).is_file() else ""
-        if found := _DISTRIBUTION_NAME.search(text):
-            return re.sub(r"[-_.]+", "_", found[1]).lower()
-    return ""
-
-
-def _make_venv(request: BuildRequest, workspace: Workspace, variables: Mapping[str, str], root: Path) -> None:
-    arguments = shlex.join([str(workspace.python), str(root), _distribution_name(workspace.sources)])
-    source = Path(__file__).with_name("make_venv.py").read_text(encoding="utf-8")
-    script = (
-        "python=$(command -v python || command -v python3) || exit 0\n"
-        '"$python" -c "import venv" 2>/dev/null || exit 0\n'
-        f'"$python" -I -c {shlex.quote(source)} {arguments}'
-    )
-    command = Command(shell(script), workspace.folder, variables, writable=[workspace.folder])
-    if run(request.environment, command, workspace.log, _SHORT_COMMAND_SECONDS) != 0:
-        raise Unavailable(f"its Python cannot make a virtual environment: {first_error(workspace.output())}")
 
 
 def _variables(cell: Cell, arch: str | None) -> dict[str, str]:

@@ -15,6 +15,9 @@ from workbench.runtimes.variables import with_additions
 
 KEPT = 2
 """Workspaces for each cell of each project: enough to switch between two branches."""
+SHORT_COMMAND_SECONDS = 300
+CLOCK_TICK_NS = 20_000_000
+"""A file's time may lag the clock by this much."""
 Listing = dict[bytes, tuple[int, int] | None]
 
 
