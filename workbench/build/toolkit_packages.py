@@ -47,6 +47,20 @@ def package_note(missing: str, vendor: str, listed: Sequence[str]) -> str | None
     return None
 
 
+def toolkit_package(name: str, vendor: str) -> str | None:
+    """The one that a suite must list to have this header, library or CMake package."""
+    for spelling in _spellings(name):
+        for package in _packages():
+            if package.vendor == vendor and is_among(spelling, package.holds):
+                return package.name
+    return None
+
+
+def is_part_of_toolkit(name: str) -> bool:
+    """Not so NCCL, say, which has releases of its own."""
+    return any(package.name == name and package.releases for package in _packages())
+
+
 def _spellings(missing: str) -> Iterator[str]:
     if missing.startswith("-l") or "." in missing or "/" in missing:
         yield missing
@@ -70,7 +84,7 @@ def _removal(name: str, package: _Package) -> str | None:
 
 
 def _holder(name: str, package: _Package) -> str | None:
-    if not _is_among(name, package.holds):
+    if not is_among(name, package.holds):
         return None
     what = name.removeprefix("cmake:")
     if package.built_in:
@@ -80,7 +94,7 @@ def _holder(name: str, package: _Package) -> str | None:
 
 def _move(name: str, package: _Package) -> str | None:
     for loss in package.moved:
-        if _is_among(name, loss.names):
+        if is_among(name, loss.names):
             return (
                 f"From {package.vendor}-{loss.first_without}, the toolkit's {name.partition('/')[0]}/ is in "
                 f"include/{loss.into}/. A host compiler needs that folder on its include path."
@@ -96,7 +110,7 @@ def _namesake(name: str, package: _Package) -> str | None:
     return None
 
 
-def _is_among(name: str, entries: Sequence[str]) -> bool:
+def is_among(name: str, entries: Sequence[str]) -> bool:
     return any(name == entry or (entry.endswith("/") and name.startswith(entry)) for entry in entries)
 
 

@@ -14,8 +14,7 @@ def init(
         "workbench.toml"
     ),
 ) -> None:
-    """Write a starter config that fits this machine and, if it uses CMake, this project."""
+    """Write a config for this CMake, Meson, Make or Python project. It runs none of the project's code."""
     from workbench.starter.write import write_starter
 
-    write_starter(config)
-    print(f"Wrote {config}. `workbench list` shows its cells, and `workbench run` runs them.")
+    print(write_starter(config))

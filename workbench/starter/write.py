@@ -1,66 +1,69 @@
-"""The config that `workbench init` writes."""
+"""Write a project's first config, and say what to do next."""
 
-import json
-import re
+import os
+import shlex
 from pathlib import Path
 
+import msgspec
+
 from workbench.errors import UsageError
-from workbench.matrix.config import Config
+from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.defaults import default_rows, project_row
 from workbench.matrix.schema import ConfigFile, Row
+from workbench.starter.config_text import EXAMPLE_SUITE, SUPPORT, printable, row_text, suite_text
+from workbench.starter.draft import Draft
+from workbench.starter.project import Project
+from workbench.starter.reading import draft_suites
 from workbench.vendors import VENDORS
-from workbench.vendors.records import Vendor
-
-_SUPPORT = """\
-# What your project promises. `workbench branches` calls code dead on the word of these lines, so
-# they have no default: a platform that you leave out is unknown, and its branches are kept.
-[support]
-# cuda = ">=11.8"      # a range, or "none"
-# rocm = ">=5.7"
-# oneapi = ">=2024.2"
-# cpu = "none"         # "any" if it also builds with no GPU toolkit
-
-# A row is the product of its lists, and rows add up.
-"""
-_OWN_SUITE = """\
-# Your own project as a suite. Add `suite = ["sparse", "mylib"]` to a row to run it.
-# [suite.mylib]
-# packages = ["cmake", "ninja"]
-# build = "cmake -S . -B $BUILD -G Ninja && cmake --build $BUILD"
-# test = "ctest --test-dir $BUILD --output-junit $OUT/junit.xml"
-"""
-_CMAKE_SUITE = """\
-[suite.project]
-packages = ["cmake", "ninja"]  # from conda-forge; a failed build names any that it lacks
-build = "cmake -S . -B $BUILD -G Ninja -DCMAKE_BUILD_TYPE=Release && cmake --build $BUILD"
-test = "ctest --test-dir $BUILD --output-junit $OUT/junit.xml"
-"""
 
 
-def write_starter(path: Path) -> None:
-    catalog = Config(ConfigFile(), None, path.parent).catalog
-    if vendor := _vendor_in_cmake(path.parent / "CMakeLists.txt"):
-        matrix = _row(project_row(catalog, vendor), 'suite = ["project"]\n') + _CMAKE_SUITE
-    else:
-        matrix = "".join(map(_row, default_rows(catalog))) + _OWN_SUITE
+def write_starter(path: Path) -> str:
+    """Returns what to tell the user."""
+    if not path.parent.is_dir():
+        raise UsageError(f"{path.parent} is not a folder. Name a writable place with --config.")
+    root = path.parent.resolve()
+    catalog = Config(ConfigFile(), None, root).catalog
+    option = "" if path == Path(FILE_NAME) else f" --config {shlex.quote(os.fspath(path))}"
+    drafts = draft_suites(Project(root))
+    if not drafts:
+        _create(path, SUPPORT + "".join(map(row_text, default_rows(catalog))) + EXAMPLE_SUITE)
+        return (
+            f"Wrote {path}. No CMake, Meson, Make or Python build of GPU code was found, so it has the "
+            f"built-in suite.\nNext: workbench run{option}"
+        )
+    rows = [_able_to_run(project_row(catalog, draft.toolkit.vendor), draft) for draft in drafts]
+    text = SUPPORT
+    for row, draft in zip(rows, drafts, strict=True):
+        name = "project" if draft is drafts[0] else f"project-{draft.toolkit.vendor}"
+        text += row_text(row, name) + suite_text(name, draft)
+    _create(path, text.rstrip() + "\n")
+    return _summary(path, drafts, rows[0], option)
+
+
+def _able_to_run(row: Row, draft: Draft) -> Row:
+    return row if draft.test or draft.exit_code_test else msgspec.structs.replace(row, device="none")
+
+
+def _summary(path: Path, drafts: list[Draft], row: Row, option: str) -> str:
+    found = ", ".join(f"{VENDORS[draft.toolkit.vendor].title} with {draft.system}" for draft in drafts)
+    doubts = dict.fromkeys(printable(doubt) for draft in drafts for doubt in draft.doubts)
+    vendor = drafts[0].toolkit.vendor
+    sides = [f"{vendor}-{version}" for version in getattr(row, vendor)]
+    command = f"gate {' '.join(sides)}" if len(sides) == 2 else "run"
+    lines = [
+        f"Wrote {path}: {found}. Its comments say what was guessed.",
+        *(f"  {doubt}" for doubt in doubts),
+        f"Next: workbench {command}{option}    (with no Docker engine, add --runtime local)",
+        f"For legacy branches, fill in [support] and run: workbench branches suggest{option}",
+    ]
+    return "\n".join(lines)
+
+
+def _create(path: Path, text: str) -> None:
     try:
         with path.open("x", encoding="utf-8") as file:
-            file.write(_SUPPORT + matrix)
+            file.write(text)
     except FileExistsError as error:
         raise UsageError(f"{path} already exists. Edit it, or name another file with --config.") from error
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Name a writable place with --config.") from error
-
-
-def _vendor_in_cmake(lists: Path) -> Vendor | None:
-    """The first whose language the file names. It is only a start, which the user edits."""
-    words = re.findall(r"[A-Z]+", lists.read_text(errors="replace")) if lists.is_file() else []
-    return next((vendor for vendor, record in VENDORS.items() if record.language in words), None)
-
-
-def _row(row: Row, suites: str = "") -> str:
-    releases = "".join(
-        f"{vendor} = {json.dumps(getattr(row, vendor))}\n" for vendor in VENDORS if getattr(row, vendor)
-    )
-    device = f'device = "{row.device}"  # "gpu", "cpu", or "none" to compile only\n'
-    return f"[[matrix]]\n{releases}{suites}{device}\n"

@@ -1,0 +1,96 @@
+"""Draft a suite for a CMake project."""
+
+import posixpath
+import re
+
+from workbench.starter import packages
+from workbench.starter.cmake_settings import Configuration
+from workbench.starter.cmake_variables import UNKNOWN
+from workbench.starter.cmake_walk import Call, Walk
+from workbench.starter.draft import Draft, Line, path_word
+from workbench.starter.project import Project, folders_above
+from workbench.starter.toolkits import Toolkit
+
+# CMake 4 refuses a project that asks for a release before 3.5, or for the old side of their policies.
+_OLD_MINIMUM = re.compile(r"(2\.\d+|3\.[0-4])(\.\d+)*")
+_OLD_POLICY = re.compile(r"SET CMP00([0-5]\d|6[0-5]) OLD")
+_LINKS = re.compile(r".*link_librar(y|ies)|.*find_library")
+
+
+def read_cmake(project: Project, folder: str, toolkit: Toolkit) -> Draft:
+    draft = Draft(toolkit, "CMake")
+    configuration = configure(draft, project, folder)
+    command = f"cmake -S {path_word(folder)} -B $BUILD -G Ninja -DCMAKE_BUILD_TYPE=Release"
+    draft.add_command(command, configuration.options)
+    draft.build.append(Line("cmake --build $BUILD"))
+    if configuration.has_tests:
+        draft.test = "ctest --test-dir $BUILD --output-junit $OUT/junit.xml"
+    return draft
+
+
+def configure(draft: Draft, project: Project, folder: str) -> Configuration:
+    """Gives the draft all but its commands."""
+    configuration = Configuration(project, folder, draft.toolkit)
+    configuration.settle()
+    walk = configuration.walk
+    has_sources = bool(project.sources_for(draft.toolkit, folder))
+    draft.uses_toolkit = configuration.uses_toolkit or (configuration.has_switch and has_sources)
+    draft.packages |= {"cmake<4": "CMake 4 refuses its old policies"} if _is_old(walk) else {"cmake": ""}
+    draft.packages["ninja"] = ""
+    if download := configuration.download:
+        draft.download = f"it fetches {download}"
+        draft.packages["git"] = "for its downloads"
+    packages.add_for_includes(draft, project.foreign_includes(_reached_files(project, folder, walk)))
+    packages.add_for_libraries(draft, _libraries(walk))
+    _add_packages_looked_for(draft, walk)
+    return configuration
+
+
+def _is_old(walk: Walk) -> bool:
+    minimums = [word for call in walk.named("cmake_minimum_required") for word in call.arguments]
+    policies = [" ".join(call.arguments) for call in walk.named("cmake_policy")]
+    return any(map(_OLD_MINIMUM.fullmatch, minimums)) or any(map(_OLD_POLICY.fullmatch, policies))
+
+
+def _reached_files(project: Project, folder: str, walk: Walk) -> list[str]:
+    """All but those whose nearest CMake file this configuration does not read."""
+    scripts = [name for name in project.names if name.endswith(("CMakeLists.txt", ".cmake"))]
+    governed, read = set(map(posixpath.dirname, scripts)), set(map(posixpath.dirname, walk.files))
+    reached = []
+    for name in project.own_files(folder):
+        if next((above for above in folders_above(name) if above in governed), folder) in read:
+            reached.append(name)
+    return reached
+
+
+def _libraries(walk: Walk) -> set[str]:
+    names = set()
+    for call in walk.calls:
+        for word in call.arguments:
+            if word.startswith(("CUDA::", "roc::", "hip::")):
+                names.add(word.partition("::")[2])
+            elif _LINKS.fullmatch(call.name) and re.fullmatch(r"[\w+-]+", word):
+                names.add(word.removeprefix("-l"))
+    targets = {call.arguments[0] for call in walk.named("add_library", "add_executable")}
+    return names - targets
+
+
+def _add_packages_looked_for(draft: Draft, walk: Walk) -> None:
+    for call in walk.named("find_package"):
+        name = call.arguments[0]
+        if UNKNOWN not in name and _is_needed(call, walk):
+            packages.add_required(draft, name, f"find_package({name})")
+    for call in walk.named("pkg_check_modules", "pkg_search_module"):
+        if "REQUIRED" in call.arguments:
+            for module in (word for word in call.arguments[1:] if not word.isupper() and UNKNOWN not in word):
+                packages.add_required(draft, re.split("[<>=]", module)[0], f"pkg-config's {module}")
+
+
+def _is_needed(call: Call, walk: Walk) -> bool:
+    """A project can do without one if it asks whether it was found, and does not stop if not."""
+    found = f"{call.arguments[0]}_FOUND".lower()
+    errors = [message for message in walk.named("message") if message.arguments[0] == "FATAL_ERROR"]
+    if "REQUIRED" in call.arguments or any(found in error.condition.lower() for error in errors):
+        return True
+    is_asked_about = any(found in condition.lower() for condition in walk.conditions)
+    return call.is_certain and not is_asked_about and "QUIET" not in call.arguments

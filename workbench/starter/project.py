@@ -1,0 +1,95 @@
+"""The files of the project that `init` describes."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.files import empty_submodules, project_files
+from workbench.paths import cache_folder
+from workbench.starter.toolkits import Toolkit
+from workbench.suites.commands.kernel_sources import DEPENDENCIES
+
+_MAX_BYTES = 2 << 20
+_SOURCE = re.compile(r"\.(cuh?|hip|[ch](pp|xx)?|cc|hh|inl)$")
+_DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(if|endif|include)(?:[ \t]*["<]([^">\n]+))?(.*)', re.MULTILINE)
+_INCLUDE_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)[^\n]*\s+#\s*define\s+\1\b")
+
+
+class Include(NamedTuple):
+    header: str
+    is_conditional: bool
+
+
+class Project:
+    """Names are relative to `root`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        # No config could spell the others.
+        self.names = {name for name in project_files(root, cache_folder(None)) if name.isprintable()}
+        self.folders = {folder for name in self.names for folder in folders_above(name)}
+        self.empty_submodules = [name for name in empty_submodules(root) if name.isprintable()]
+
+    def text(self, name: str) -> str:
+        """Empty for a file that is not the project's, or too large to have been written by a person."""
+        path = self.root / name
+        try:
+            if name not in self.names or not path.is_file() or path.stat().st_size > _MAX_BYTES:
+                return ""
+            return path.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError:
+            return ""
+
+    def own_files(self, folder: str) -> list[str]:
+        prefix = f"{folder}/" if folder else ""
+        inside = (name for name in self.names if name.startswith(prefix))
+        return sorted(name for name in inside if not DEPENDENCIES.search(name.removeprefix(prefix)))
+
+    def sources_for(self, toolkit: Toolkit, folder: str = "") -> list[str]:
+        found = []
+        for name in self.own_files(folder):
+            headers = [include.header for include in self.includes.get(name, ())]
+            includes_it = any(re.fullmatch(toolkit.runtime_header, header) for header in headers)
+            if includes_it or name.endswith(toolkit.suffixes):
+                found.append(name)
+        return found
+
+    def foreign_includes(self, names: Iterable[str]) -> set[Include]:
+        """What these files include and the project does not have."""
+        included = {include for name in names for include in self.includes.get(name, ())}
+        return {include for include in included if include.header not in self._path_endings}
+
+    @cached_property
+    def includes(self) -> dict[str, list[Include]]:
+        return {name: list(_includes_in(self.text(name))) for name in self.names if _SOURCE.search(name)}
+
+    @cached_property
+    def _path_endings(self) -> set[str]:
+        parts = [name.split("/") for name in self.includes]
+        return {"/".join(path[start:]) for path in parts for start in range(len(path))}
+
+
+def within(folder: str, name: str) -> str:
+    path = posixpath.normpath(posixpath.join(folder, name))
+    return "" if path == "." else path
+
+
+def folders_above(name: str) -> Iterator[str]:
+    """The nearest first, and last the project's own, which is ""."""
+    while name:
+        name = posixpath.dirname(name)
+        yield name
+
+
+def _includes_in(text: str) -> Iterator[Include]:
+    is_conditional: list[bool] = []
+    for directive in _DIRECTIVE.finditer(text):
+        if directive[1] == "if":
+            is_conditional.append(not _INCLUDE_GUARD.match(text, directive.start()))
+        elif directive[1] == "endif":
+            del is_conditional[-1:]
+        elif directive[2]:
+            yield Include(directive[2], any(is_conditional))
