@@ -72,7 +72,8 @@ def test_a_change_of_the_oracle_a_generator_or_scipy_is_other_code(changed, monk
 def test_any_damage_is_noticed(tmp_path_factory, place, is_cut):
     folder = tmp_path_factory.mktemp("trials")
     store = TrialStore(folder)
-    assert store.write(name := store.name_for("x"), np.arange(4.0))
+    name = store.name_for("x")
+    assert store.write(name, np.arange(4.0))
     content = bytearray((folder / name).read_bytes())
     at = int(place * len(content))
     content[at] ^= 1

@@ -42,6 +42,9 @@ def gate(
         bool, typer.Option("--prebuilt", help="Run FROM's binaries on TO's libraries, with no new build.")
     ] = False,
     out: OutOption = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish an interrupted gate: the one in --out, or the latest.")
+    ] = False,
     output: SummaryFormatOption = "table",
 ) -> None:
     """Judge an upgrade: fail if the build or a case breaks, or a benchmark slows down.
@@ -52,16 +55,19 @@ def gate(
     """
     from workbench.cli.progress import CellProgress
     from workbench.execution.executor import Executor
-    from workbench.gate.live import Stopwatch, run_gate
+    from workbench.execution.folders import reopen_run
+    from workbench.gate.live import run_gate
+    from workbench.gate.stopwatch import Stopwatch
     from workbench.matrix.config import load_config
 
     project, rule, waiver = load_config(config), speed.rule(), waivers.waiver()
     policy = kernels or project.file.gate.kernels
-    with (
-        CellProgress() as progress,
-        Executor(project, run_options.parsed(), progress) as executor,
-    ):
-        stopwatch = Stopwatch(executor, rule, speed.launches, speed.allow_busy)
+    options = run_options.parsed()
+    if resume:
+        folder, options = reopen_run(project, options, out, is_gate=True)
+        out = folder.path
+    with CellProgress() as progress, Executor(project, options, progress) as executor:
+        stopwatch = Stopwatch(executor, rule, speed.launches, speed.allow_busy, resume)
         outcome = run_gate(
             stopwatch, baseline, candidate, prebuilt=prebuilt, waiver=waiver, policy=policy, out=out
         )
@@ -120,7 +126,7 @@ def bisect(
     from workbench.cli.progress import CellProgress
     from workbench.execution.executor import Executor
     from workbench.gate.bisect import run_bisect
-    from workbench.gate.live import Stopwatch
+    from workbench.gate.stopwatch import Stopwatch
     from workbench.matrix.config import load_config
     from workbench.reports.gate import describe_bisection
 

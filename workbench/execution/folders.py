@@ -45,7 +45,9 @@ def start_run(
     return folder
 
 
-def reopen_run(config: Config, given: Options, out: Path | None) -> tuple[RunFolder, Options]:
+def reopen_run(
+    config: Config, given: Options, out: Path | None, is_gate: bool = False
+) -> tuple[RunFolder, Options]:
     """The run to resume, with the options that it was started with."""
     folder = RunFolder(out or latest_run(config.root))
     try:
@@ -58,7 +60,8 @@ def reopen_run(config: Config, given: Options, out: Path | None) -> tuple[RunFol
             raise UsageError(
                 f"{folder.path} was started with other {name}. Resume it without, or start a new run."
             )
-    if not any(map(folder.is_unfinished, folder.plan().cells)):
+    # A gate goes on to time its cells after they have finished.
+    if not (is_gate or any(map(folder.is_unfinished, folder.plan().cells))):
         raise UsageError(
             f"{folder.path} is finished. `workbench report` shows it; start a new run for new results."
         )

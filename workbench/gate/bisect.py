@@ -1,27 +1,25 @@
 """`bisect`: the first release in which a build, a case or a kernel changed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 from msgspec import structs
-from packaging.version import Version
 
-from workbench.catalog import Catalog
 from workbench.errors import Unavailable, UsageError
 from workbench.execution.executor import Executor
 from workbench.gate.changes import compare_cells, is_stopped
 from workbench.gate.evidence import CellEvidence
 from workbench.gate.kernels import compare_kernels
-from workbench.gate.live import Stopwatch
-from workbench.matrix.features import agree
+from workbench.gate.steps import steps_between
+from workbench.gate.stopwatch import Stopwatch
+from workbench.matrix.cells import expand
 from workbench.matrix.model import Cell, Toolchain
-from workbench.matrix.sides import Pair
-from workbench.matrix.toolchains import cusparse_releases
 from workbench.results.bisection import Bisection, LocatedChange
 from workbench.results.build import BuildEvidence
 from workbench.results.diagnostics import summary_line
+from workbench.results.folder import slug
 from workbench.results.gate import WHOLE_SUITE, CaseChange, CaseVerdict
 from workbench.results.kernels import KernelChange
 from workbench.results.model import CaseResult, CellResult
@@ -90,54 +88,6 @@ def _is_unchanged(case: CaseChange, change: CaseVerdict) -> bool:
     return case.verdict in ("same", *_SPEED_CHANGES)
 
 
-def steps_between(ends: Pair, catalog: Catalog) -> list[Cell]:
-    """Oldest first: toolkit releases or, when the ends share a toolkit, cuSPARSE releases."""
-    one, other = (cell.toolchain for cell in ends)
-    if one.vendor != other.vendor or not (one.release and other.release) or one.name == other.name:
-        raise UsageError(
-            "bisect needs two different releases of one vendor, such as cuda-12.1 and cuda-12.9."
-        )
-    if one.version != other.version:
-        old, new = sorted(ends, key=lambda cell: Version(cell.toolchain.version))
-        between = _toolkits(old.toolchain, new.toolchain, catalog)
-    elif one.cusparse and other.cusparse:
-        old, new = sorted(ends, key=lambda cell: Version(cell.toolchain.cusparse or "0"))
-        between = _cusparses(old.toolchain, new.toolchain, catalog)
-    else:
-        raise UsageError(
-            f"no release lies between {one.name} and {other.name}. To step through cuSPARSE, give its "
-            "version on both sides: cuda-12.9-cusparse12.1.0 cuda-12.9-cusparse12.5.10."
-        )
-    steps = [replace(old, toolchain=toolchain, row_name=None, row=None) for toolchain in between]
-    # Or the last release would be blamed for what the two rows do differently.
-    if (old.arch, old.env) != (new.arch, new.env):
-        steps.append(replace(old, toolchain=new.toolchain, row_name="on-the-older-row", row=None))
-    return [old, *steps, new]
-
-
-def _toolkits(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:
-    """Patch releases too, if an end is one."""
-    versions = []
-    for release in catalog.releases(old.vendor):
-        patches = release.installable_patches() if old.is_patch or new.is_patch else []
-        versions += patches or [release.version]
-    for version in versions:
-        # An end such as 13.0 stands for any of its patches, so none of them is known to come after it.
-        is_between = Version(old.version) < Version(version) < Version(new.version)
-        if is_between and not agree(old.version, version) and not agree(new.version, version):
-            step = catalog.named(old.vendor, version)
-            # The row's other axes stay; these three belong to one release.
-            yield replace(old, version=version, release=step, cusparse=None, image=None, activate=None)
-
-
-def _cusparses(old: Toolchain, new: Toolchain, catalog: Catalog) -> Iterator[Toolchain]:
-    first, last = old.cusparse or "0", new.cusparse or "0"
-    assert old.release
-    for version in cusparse_releases(old.release, catalog.releases(old.vendor)):
-        if Version(first) < Version(version) < Version(last) and not agree(first, version):
-            yield replace(old, cusparse=version)
-
-
 class _Steps:
     """The releases from one end to the other, each run when it is first asked for."""
 
@@ -146,7 +96,7 @@ class _Steps:
         if others:
             raise UsageError(f"bisect takes one cell at a time. Name it, as in {ends[0].id}.")
         self._executor, self._repeat = executor, ["bisect", good, bad]
-        self.cells = steps_between(ends, executor.config.catalog)
+        self.cells = steps_between(ends, executor.config.catalog, expand(executor.config))
         self.labels = [cell.label for cell in self.cells]
         self.last = len(self.cells) - 1
         self.root = executor.start([self.cells[0], self.cells[-1]], out, kind="bisections")
@@ -162,7 +112,7 @@ class _Steps:
                 cell = self.cells[step] = replace(cell, toolchain=self._toolchain_of(cell))
             except (UsageError, Unavailable) as error:
                 return CellEvidence(CellResult(id=cell.id, status="missing", cause=str(error)))
-            out = self.root.path / "steps" / cell.label
+            out = self.root.path / "steps" / slug(cell.label)
             self.folders[step] = self._executor.start([cell], out, kind="bisections")
             self._executor.run([cell], self.folders[step], repeat=self._repeat)
         return CellEvidence.read(self.folders[step], cell.id)
@@ -170,7 +120,7 @@ class _Steps:
     def _toolchain_of(self, cell: Cell) -> Toolchain:
         if cell.toolchain == self.cells[self.last].toolchain:
             return cell.toolchain
-        return self._executor.resolve(cell.id)[0].toolchain
+        return self._executor.resolve(replace(cell, row_name=None).id)[0].toolchain
 
 
 def run_bisect(stopwatch: Stopwatch, good: str, bad: str, speed: bool, out: Path | None) -> Bisection:

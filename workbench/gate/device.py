@@ -2,14 +2,52 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.gate.sequential import Disturbed, Spoiled
 from workbench.vendors import VENDORS
 from workbench.vendors.records import Gpu
 
-_BUSY_GPU, _BUSY_CPU = 10, 75
-_READINGS, _READING_SECONDS = 15, 0.2
+_BUSY_GPU, _BUSY_CPU = 10, 40
+_READINGS, _READING_SECONDS = 30, 0.1
+PATIENCE_SECONDS = 20.0
+"""The longest that one measurement pauses for other work, in all."""
+_RESUME = "What was measured before is kept: `gate` goes on from there with --resume."
+
+
+class Watch:
+    """Looks at the device before the first launch, and after each."""
+
+    def __init__(self, gpus: Sequence[Gpu], allow_busy: bool, notify: Callable[[str], None]) -> None:
+        self._gpus = gpus
+        self._allow_busy = allow_busy
+        self._notify = notify
+        self._has_begun = False
+        self._paused_seconds = 0.0
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """Raises `Spoiled` if the launch in this block must be made again, and `Disturbed` to stop."""
+        if not self._has_begun and (trouble := self._other_work()):
+            raise Disturbed(trouble)
+        self._has_begun = True
+        yield
+        if trouble := throttled(self._gpus):
+            raise Disturbed(f"{trouble} {_RESUME}")
+        start = time.monotonic()
+        if trouble := self._other_work():
+            self._notify("paused: something else is using the device")
+            while trouble and self._paused_seconds + time.monotonic() - start < PATIENCE_SECONDS:
+                trouble = self._other_work()
+            self._paused_seconds += time.monotonic() - start
+            if trouble:
+                raise Disturbed(f"{trouble} {_RESUME}")
+            raise Spoiled
+
+    def _other_work(self) -> str | None:
+        return None if self._allow_busy else busy(self._gpus)
 
 
 def busy(gpus: Sequence[Gpu]) -> str | None:

@@ -1,72 +1,26 @@
 """`gate`: run both toolchains, then time them against each other on one device."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.errors import CellError, Unavailable
+from workbench.errors import Unavailable, UsageError
 from workbench.execution.executor import Executor
-from workbench.execution.stages import OpenCell
-from workbench.gate import device
 from workbench.gate.builds import Waiver
 from workbench.gate.changes import Comparison, compare_cells
 from workbench.gate.conclusion import conclude
 from workbench.gate.evidence import CellEvidence, compare_evidence
 from workbench.gate.left_behind import left_behind
-from workbench.gate.rule import Rule
-from workbench.gate.sequential import measure
+from workbench.gate.stopwatch import Stopwatch
 from workbench.matrix.cells import expand
 from workbench.matrix.sides import Pair
 from workbench.matrix.toolchains import architecture_problem
 from workbench.results.folder import RunFolder
-from workbench.results.gate import CaseChange, GateOutcome
+from workbench.results.gate import GateOutcome, read_outcome
 from workbench.results.kernels import KernelPolicy
-from workbench.vendors.records import Gpu
-
-
-@dataclass(frozen=True)
-class Stopwatch:
-    """Times two cells that have already been built and checked."""
-
-    executor: Executor
-    rule: Rule
-    launches: int
-    allow_busy: bool = False
-
-    def judge(self, pair: Pair, folder: RunFolder, names: Sequence[str]) -> list[CaseChange]:
-        try:
-            return self._measure(pair, folder, names)
-        except (Unavailable, CellError) as error:
-            return [CaseChange(name=name, verdict="undecided", note=str(error)) for name in names]
-        finally:
-            self.executor.watcher.finish("timing", "done")
-
-    def _measure(self, pair: Pair, folder: RunFolder, names: Sequence[str]) -> list[CaseChange]:
-        notify = partial(self.executor.watcher.stage, "timing")
-        with self.executor.side_by_side(pair, folder) as sides:
-            self._require_quiet(sides.gpus)
-            launchers = (
-                partial(_launch, sides.baseline, sides.gpus),
-                partial(_launch, sides.candidate, sides.gpus),
-            )
-            changes = measure(launchers, names, self.rule, self.launches, notify)
-            self._require_quiet(sides.gpus)
-        return changes
-
-    def _require_quiet(self, gpus: Sequence[Gpu]) -> None:
-        if not self.allow_busy and (trouble := device.busy(gpus)):
-            raise Unavailable(trouble)
-
-
-def _launch(cell: OpenCell, gpus: Sequence[Gpu], names: Sequence[str]) -> Mapping[str, Sequence[float]]:
-    samples = cell.launch(names)
-    if trouble := device.throttled(gpus):
-        raise Unavailable(trouble)
-    return samples
 
 
 def run_gate(
@@ -79,23 +33,25 @@ def run_gate(
     policy: KernelPolicy,
     out: Path | None,
 ) -> GateOutcome:
+    """If the stopwatch `resumes`, `out` is the folder of the gate to finish."""
     executor = stopwatch.executor
     pairs = executor.pairs(baseline, candidate, prebuilt)
     sides = _name_of(pairs, 0, baseline), _name_of(pairs, 1, candidate)
     lost = _lost_architectures(pairs, executor)
     # With an architecture lost, the verdict is known, and nothing needs to be downloaded for it.
     cells = [new for _, new in lost] or list({cell.id: cell for pair in pairs for cell in pair}.values())
-    folder = executor.start(cells, out)
+    folder = _unfinished(out, sides) if out and stopwatch.resumes else executor.start(cells, out)
     # Without this, `report` would read an interrupted gate as a run whose cells passed.
     outcome = GateOutcome(
         verdict="inconclusive",
-        reasons=("It did not finish. Run the gate again.",),
+        reasons=("It did not finish. Run the gate again, with --resume.",),
         evidence="compiled" if all(cell.device == "none" for cell in cells) else "ran",
         baseline=sides[0],
         candidate=sides[1],
         tolerance=stopwatch.rule.tolerance,
     )
-    folder.write_gate(outcome)
+    if not stopwatch.resumes:
+        folder.write_gate(outcome)
     repeat = ["gate", baseline, candidate, *(["--prebuilt"] if prebuilt else [])]
     run = executor.run(cells, folder, repeat=repeat)
     results = {cell.id: cell for cell in run.cells}
@@ -123,6 +79,17 @@ def run_gate(
         folder.write_gate(replace(outcome, verdict="inconclusive", reasons=tuple(objections)))
         raise Unavailable(" ".join(objections))
     return outcome
+
+
+def _unfinished(path: Path, sides: tuple[str, str]) -> RunFolder:
+    outcome = read_outcome(path)
+    if outcome is None or (outcome.baseline, outcome.candidate) != sides:
+        raise UsageError(
+            f"{path} is no gate from {sides[0]} to {sides[1]}. Name that one's folder with --out."
+        )
+    if outcome.verdict != "inconclusive":
+        raise UsageError(f"{path} is finished. `workbench report` shows it; drop --resume for a new gate.")
+    return RunFolder(path)
 
 
 def _compare(stopwatch: Stopwatch, pair: Pair, folder: RunFolder, waiver: Waiver) -> Comparison:

@@ -1,9 +1,13 @@
 """Launch both sides in turn, and stop timing each case as soon as it is decided."""
 
+import math
 import random
 import statistics
+import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
+from workbench.gate.journal import Round
 from workbench.gate.rule import Rule
 from workbench.results.gate import CaseChange
 
@@ -12,6 +16,45 @@ Launcher = Callable[[Sequence[str]], Mapping[str, Sequence[float]]]
 
 FIRST_LOOK = 5
 _FEWEST_TO_GIVE_UP, _OUT_OF_REACH = 30, 5
+
+
+class Disturbed(Exception):
+    """The device is no longer fit for timing. What was measured before still counts."""
+
+
+class Spoiled(Exception):
+    """Other work overlapped this launch, and has ended since."""
+
+
+class _Rounds:
+    def __init__(self, launchers: tuple[Launcher, Launcher], chance: random.Random) -> None:
+        self._launchers = launchers
+        self._chance = chance
+        self._last_seconds: float | None = None
+
+    def next(self, names: Sequence[str]) -> Round:
+        """If one side's launch is spoiled, both are made again, so that they stay close in time."""
+        while True:
+            with suppress(Spoiled):
+                return self._launch_both(names)
+
+    def time_left(self, launch: int, schedule: Sequence[int]) -> str:
+        if self._last_seconds is None:
+            return ""
+        next_look = min(look for look in schedule if look >= launch)
+        soonest, latest = ((last - launch + 1) * self._last_seconds for last in (next_look, schedule[-1]))
+        return f"; {_duration(soonest)} to the next verdicts, {_duration(latest)} left at most"
+
+    def _launch_both(self, names: Sequence[str]) -> Round:
+        start = time.monotonic()
+        medians: tuple[dict[str, float], dict[str, float]] = ({}, {})
+        # A coin picks who goes first, so that no drift or warm cache favours a side.
+        for side in self._chance.sample((0, 1), 2):
+            samples = self._launchers[side](names)
+            for name in filter(samples.get, names):
+                medians[side][name] = float(statistics.median(samples[name]))
+        self._last_seconds = time.monotonic() - start
+        return medians
 
 
 def looks(most: int) -> list[int]:
@@ -29,21 +72,34 @@ def measure(
     most: int,
     notify: Callable[[str], None] = lambda _: None,
     seed: int | None = None,
+    earlier: Sequence[Round] = (),
+    keep: Callable[[Round], None] = lambda _: None,
 ) -> list[CaseChange]:
-    """One change for each name, from `most` launches a side at most. The baseline comes first."""
-    chance, schedule = random.Random(seed), looks(most)
+    """One change for each name, from `most` launches a side at most. The baseline comes first.
+
+    The `earlier` rounds of an interrupted call go through the same looks again. `keep` gets each new one.
+    """
+    rounds, schedule = _Rounds(launchers, random.Random(seed)), looks(most)
     rule = rule.for_one_of(looks=len(schedule))
     times: tuple[dict[str, list[float]], ...] = tuple({name: [] for name in names} for _ in launchers)
     settled: list[CaseChange] = []
     for launch in range(1, most + 1):
         if not (pending := list(times[0])):
             break
-        notify(f"launch {launch} of at most {most}: {len(pending)} of {len(names)} cases undecided")
-        # A coin picks who goes first, so that no drift or warm cache favours a side.
-        for side in chance.sample((0, 1), 2):
-            samples = launchers[side](pending)
-            for name in filter(samples.get, pending):
-                times[side][name].append(statistics.median(samples[name]))
+        if launch <= len(earlier):
+            medians = earlier[launch - 1]
+        else:
+            undecided = f"{len(pending)} of {len(names)} cases undecided"
+            notify(f"launch {launch} of at most {most}: {undecided}{rounds.time_left(launch, schedule)}")
+            try:
+                medians = rounds.next(pending)
+            except Disturbed as reason:
+                settled += [CaseChange(name=name, verdict="undecided", note=str(reason)) for name in pending]
+                break
+            keep(medians)
+        for side, found in zip(times, medians, strict=True):
+            for name in side.keys() & found.keys():
+                side[name].append(found[name])
         decided = [
             _lost(name, len(times[0][name]) == launch) for name in pending if _is_short(times, name, launch)
         ]
@@ -55,6 +111,10 @@ def measure(
         settled += decided
     by_name = {case.name: case for case in settled}
     return [by_name[name] for name in names]
+
+
+def _duration(seconds: float) -> str:
+    return f"{math.ceil(seconds)} s" if seconds < 100 else f"{round(seconds / 60)} min"
 
 
 def _is_done(case: CaseChange, launches: int, most: int) -> bool:
