@@ -16,6 +16,7 @@ from typing import IO
 
 import nox
 from nox._decorators import Call
+from nox.command import CommandFailed
 
 from workbench.errors import WorkbenchError
 from workbench.files import state_folder
@@ -65,7 +66,8 @@ def add_sessions(config: str | Path | None = None) -> None:
         if cell not in early:
             workbench(session, *words_for(cell), *session.posargs)
         elif status := early.finish(cell):
-            session.error(f"workbench exited with {status}")
+            session.warn(f"workbench failed with exit code {status}")
+            raise CommandFailed
 
     def run_afresh(cell: str) -> Sequence[str]:
         out = results() / slug(cell)
