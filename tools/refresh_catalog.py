@@ -41,7 +41,8 @@ def refresh_cuda(file: CatalogFile, packages: Packages) -> None:
         if all(version in in_conda[name] for name, version in pins.items()):
             conda_patches[release][patch] = {"nvcc": pins["nvcc"], "cudart": pins["cudart"]}
     for release, wheels in newest.items():
-        file.put("cuda", release, "newest_gcc", _newest_gcc(packages, wheels))
+        for key, major in _newest_host_compilers(packages, wheels).items():
+            file.put("cuda", release, key, major)
         listed = file.release("cuda", release)
         if listed.patch_recipe:  # Older wheels hold no compiler.
             file.put("cuda", release, "architectures", _architectures(packages, wheels))
@@ -85,12 +86,13 @@ def _pinned(packages: Packages, wheels: Mapping[str, str], stem: str) -> tuple[s
     return name, version
 
 
-def _newest_gcc(packages: Packages, wheels: Mapping[str, str]) -> int:
+def _newest_host_compilers(packages: Packages, wheels: Mapping[str, str]) -> dict[str, int]:
     """From the header that refuses later ones."""
     stem = "cuda-crt" if "nvidia-cuda-crt" in wheels else "cuda-nvcc"
     header = packages.wheel(*_pinned(packages, wheels, stem)) / "crt/host_config.h"
     (limit,) = re.findall(r"#if __GNUC__ > (\d+)\s+#error -- unsupported GNU", header.read_text())
-    return int(limit)
+    (refused,) = re.findall(r"clang version must be less than (\d+)", header.read_text())
+    return {"newest_gcc": int(limit), "newest_clang": int(refused) - 1}
 
 
 def _architectures(packages: Packages, wheels: Mapping[str, str]) -> list[str]:

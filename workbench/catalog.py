@@ -28,12 +28,18 @@ class Release(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     architectures: tuple[str, ...] = ()
     default_architecture: str | None = None
     newest_gcc: int | None = None
+    newest_clang: int | None = None
+    """The newest host compilers that its own compiler accepts."""
+    oldest_device_clang: int | None = None
+    """The oldest Clang that can compile its device code."""
     recipe: str | None = None
     """How to install it; none if it cannot be installed from packages."""
     pins: dict[str, str] = {}
     """Values for the recipe."""
     recipe_lacks: tuple[str, ...] = ()
     """Architectures for which the recipe's libraries have no code, so that such a GPU needs `image`."""
+    recipe_refuses: tuple[str, ...] = ()
+    """Keys of a row that the recipe cannot serve."""
     recipe_compiler: Literal["g++"] | None = None
     """What the recipe has in place of the vendor's compiler."""
     patch_recipe: str | None = None

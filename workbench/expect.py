@@ -12,6 +12,8 @@ from workbench.globs import case_pattern
 from workbench.matrix.features import (
     COMPONENTS,
     RUN_FLAGS,
+    VARY,
+    VERSIONS,
     Facts,
     Truth,
     VersionNumbers,
@@ -19,7 +21,7 @@ from workbench.matrix.features import (
     numbers,
     parse,
 )
-from workbench.matrix.model import Toolchain
+from workbench.matrix.model import Cell, Toolchain
 from workbench.matrix.schema import Expectation
 from workbench.results.crashes import UNKNOWN_ENDING, crash_in
 from workbench.results.known_fault import KnownFault
@@ -95,7 +97,8 @@ class Expectations:
 
     def may_fail(self, name: str) -> bool:
         """Whether an xfail or a known fault names the case."""
-        return any(rule[0].match(name) for rule in (*self._xfail, *self._faults))
+        patterns = [rule[0] for rule in self._xfail] + [fault[0] for fault in self._faults]
+        return any(pattern.match(name) for pattern in patterns)
 
     def judge(self, result: CaseResult) -> CaseResult:
         if declared := self.unsupported(result.name):
@@ -216,7 +219,29 @@ def facts_of(
         if "gpu" in features:
             flags[f"gpu-{maker}"] = True
         flags["cpu-amd"] = "cpu" in features and host.has_amd_cpu()
-    return Facts(known, {**flags, f"target-{maker}": True})
+    if not (toolchain.is_ready_made or toolchain.has_clang):
+        known.pop("clang", None)
+    if "glibc" not in versions:  # Every cell has one.
+        known["glibc"] = None
+    return Facts(known, {**flags, f"target-{maker}": True}, _settings(toolchain))
+
+
+def with_row_facts(facts: Facts, cell: Cell) -> Facts:
+    """With the cell's own values of `versions` and `vary`."""
+    pinned = {VERSIONS + key.removeprefix("pip:"): numbers(version) for key, version in cell.versions}
+    varied = {VARY + variable: value for variable, value in cell.vary}
+    return Facts({**facts.versions, **pinned}, facts.flags, {**facts.settings, **varied})
+
+
+def _settings(toolchain: Toolchain) -> dict[str, str | None]:
+    """Nothing tells the host compiler or the distribution of a ready-made toolchain."""
+    settings: dict[str, str | None] = {"compiler": toolchain.compiler.name}
+    if toolchain.is_ready_made:
+        return settings | {"host": None, "os": None}
+    settings["host"] = "clang" if toolchain.clang else "gcc"
+    if toolchain.compiler.is_the_cxx_compiler:
+        settings["host"] = toolchain.compiler.name
+    return settings | ({"os": toolchain.os} if toolchain.os else {})
 
 
 def _release(toolchain: Toolchain, reported: Mapping[str, str]) -> VersionNumbers | None:
@@ -224,7 +249,7 @@ def _release(toolchain: Toolchain, reported: Mapping[str, str]) -> VersionNumber
     release = toolchain.release
     if release is None:
         # CuPy needs no compiler, but reports the runtime library, which is numbered like one.
-        witnesses = (toolchain.compiler.component, *toolchain.record.release_libraries)
+        witnesses = (toolchain.release_compiler.component, *toolchain.record.release_libraries)
         witness = numbers(next(filter(None, map(reported.get, witnesses)), ""))
         return witness[:2] if witness else numbers(toolchain.version)
     if toolchain.is_patch:

@@ -21,6 +21,7 @@ from workbench.results.diagnostics import Diagnostic, summary_line
 from workbench.runtimes.interface import Command, Environment
 from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
+from workbench.vendors.records import CompilerRecord
 
 STEP_SECONDS = 1800
 _UNITS = (".cpp", ".cu")
@@ -122,15 +123,17 @@ class Builder:
         return Product(folder, folder.name, ("python3", "-B", str(folder / "cupy" / "runner.py")), files=())
 
     def compiler_version(self) -> dict[str, str]:
-        """As the compiler itself gives it; nothing if there is none, as CuPy needs none."""
-        compiler = self.cell.toolchain.compiler
-        found = re.search(compiler.version_pattern, self._compiler_says())
-        return {compiler.component: found[1]} if found else {}
+        """As the compilers themselves give it; nothing if there is none, as CuPy needs none."""
+        toolchain, versions = self.cell.toolchain, {}
+        for compiler in dict.fromkeys((toolchain.release_compiler, toolchain.compiler)):
+            if found := re.search(compiler.version_pattern, self._says(compiler)):
+                versions[compiler.component] = found[1]
+        return versions
 
     def producer_version(self) -> str | None:
-        """The version that the compiler writes into the files that it makes."""
-        compiler = self.cell.toolchain.compiler
-        found = re.search(compiler.producer_pattern or compiler.version_pattern, self._compiler_says())
+        """The version that the toolkit writes into the files that it makes."""
+        compiler = self.cell.toolchain.release_compiler
+        found = re.search(compiler.producer_pattern or compiler.version_pattern, self._says(compiler))
         return found[1] if found else None
 
     def host_compiler_version(self) -> dict[str, str]:
@@ -141,12 +144,12 @@ class Builder:
     def compilers_in_variables(self) -> dict[str, str]:
         """The version of each compiler that a row's `env` names in place of the one on PATH."""
         toolchain, versions = self.cell.toolchain, {}
-        program = toolchain.compiler.program
-        places = {name: f'"${name}"' for name in ("CXX", *toolchain.compiler.variables)}
-        places |= {name: f'"${name}/bin/{program}"' for name in toolchain.record.home_variables}
+        compiler = toolchain.release_compiler
+        places = {name: f'"${name}"' for name in ("CXX", *compiler.variables)}
+        places |= {name: f'"${name}/bin/{compiler.program}"' for name in toolchain.record.home_variables}
         for name in places.keys() & self.cell.env.keys():
             said = output_of(self.step(["sh", "-c", f"{places[name]} --version || true"]))
-            if found := re.search(toolchain.compiler.version_pattern, said):
+            if found := re.search(compiler.version_pattern, said):
                 versions[name] = found[1]
         return versions
 
@@ -157,8 +160,8 @@ class Builder:
         )
         return Path(folder) if folder else None
 
-    def _compiler_says(self) -> str:
-        return output_of(self.step(["sh", "-c", f"{self.cell.toolchain.compiler.program} --version || true"]))
+    def _says(self, compiler: CompilerRecord) -> str:
+        return output_of(self.step(["sh", "-c", f"{compiler.program} --version || true"]))
 
     def _note(self, argv: Sequence[str], folder: Path) -> None:
         with self.log.open("a", encoding="utf-8") as log:

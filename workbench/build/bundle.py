@@ -17,8 +17,8 @@ from workbench.errors import Unavailable, UsageError
 from workbench.files import replacing
 from workbench.hashing import digest, file_digest
 from workbench.matrix.model import Cell, Toolchain
-from workbench.matrix.schema import DeviceKind
-from workbench.matrix.tables import Architecture, Name
+from workbench.matrix.schema import DeviceKind, PackageName
+from workbench.matrix.tables import Architecture, Name, Variable
 from workbench.results.folder import slug
 from workbench.runtimes.interface import Environment
 from workbench.vendors.records import Vendor
@@ -50,6 +50,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
     argv: tuple[str, ...]
     env: dict[str, str]
+    clang: Name | None = None
+    compiler: Name | None = None
+    os: Name | None = None
+    row_versions: tuple[tuple[PackageName, Name], ...] = ()
+    row_vary: tuple[tuple[Variable, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,11 @@ def write(built: Built, portable: Product, out: Path) -> Path:
         warnings=built.product.warnings,
         argv=portable.argv,
         env=dict(portable.env),
+        clang=toolchain.clang,
+        compiler=toolchain.device_compiler,
+        os=toolchain.os,
+        row_versions=cell.versions,
+        row_vary=cell.vary,
     )
     files = sorted(path for path in portable.folder.rglob("*") if path.is_file())
     # LZMA halves a CUDA bundle, but would take many minutes over oneAPI's runtime.
@@ -162,7 +172,9 @@ def _read(path: Path, catalog: Catalog) -> Bundle:
     toolchain = Toolchain(
         manifest.vendor, manifest.version, release, manifest.gcc, manifest.cusparse, manifest.hip
     )
+    toolchain = replace(toolchain, clang=manifest.clang, device_compiler=manifest.compiler, os=manifest.os)
     cell = Cell(toolchain, device=manifest.device, arch=manifest.row_arch, row_name=manifest.row_name)
+    cell = replace(cell, versions=manifest.row_versions, vary=manifest.row_vary)
     return Bundle(path, manifest, replace(cell, env=manifest.row_env, tags=manifest.tags))
 
 

@@ -59,9 +59,23 @@ def _describe(cell: "Cell") -> dict[str, object]:
         "suite": cell.suite,
         "device": cell.device,
         "arch": cell.arch,
+        "gcc": toolchain.gcc,
+        "clang": toolchain.clang,
+        "compiler": toolchain.compiler.name,
+        "os": toolchain.os,
+        "vary": dict(cell.vary),
+        "versions": dict(cell.versions),
+        "packages": cell.packages,
         "image": toolchain.image,
         "tags": cell.tags,
     }
+
+
+def _source(cell: "Cell") -> str:
+    toolchain = cell.toolchain
+    if toolchain.on_host:
+        return "this host"
+    return toolchain.image or (f"packages on {toolchain.os}" if toolchain.os else "packages")
 
 
 def _table(cells: Sequence["Cell"]) -> str:
@@ -71,7 +85,7 @@ def _table(cells: Sequence["Cell"]) -> str:
         (
             cell.id,
             "none (compile only)" if cell.device == "none" else cell.device,
-            "this host" if cell.toolchain.on_host else cell.toolchain.image or "packages",
+            _source(cell),
             " ".join(cell.tags),
         )
         for cell in cells

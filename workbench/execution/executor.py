@@ -20,7 +20,7 @@ from workbench.matrix import cells as matrix
 from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
 from workbench.matrix.selection import Selection
-from workbench.matrix.sides import Pair, pair_cells, pair_sides
+from workbench.matrix.sides import Pair, pair_cells, plan_pairs
 from workbench.results.folder import RunFolder
 from workbench.results.model import Run
 from workbench.runtimes.interface import Command
@@ -44,6 +44,7 @@ class Executor:
         self.config, self.watcher = config, watcher
         self._options = options
         self._stages = Stages(config, options)
+        self._not_gated: list[Cell] = []
 
     def __enter__(self) -> Self:
         self._stages.__enter__()
@@ -62,7 +63,7 @@ class Executor:
     def pairs(
         self, baseline: str, candidate: str, prebuilt: bool = False, each_architecture: bool = True
     ) -> list[Pair]:
-        """The cells that a gate between these two names compares."""
+        """The cells that a gate between these two names compares. `start` notes those that it cannot."""
         if self._options.bundle:
             if prebuilt:
                 raise UsageError(
@@ -73,7 +74,11 @@ class Executor:
             for pair in pairs:
                 self._require_like_bundles(pair, candidate)
             return pairs
-        return pair_sides(self.config, baseline, candidate, prebuilt, self._options.device, each_architecture)
+        pairing = plan_pairs(
+            self.config, baseline, candidate, prebuilt, self._options.device, each_architecture
+        )
+        self._not_gated = pairing.left_out
+        return pairing.pairs
 
     def resolve(self, name: str) -> list[Cell]:
         """The cells of one toolchain, whether or not the matrix has it."""
@@ -91,6 +96,8 @@ class Executor:
             words = selection.words()
         if selection is not None and (absent := self._cells_without_a_bundle()):
             words.append(f"(no bundle for {', '.join(absent)})")
+        if self._not_gated:
+            words.append(f"(not {', '.join(cell.id for cell in self._not_gated)}, with no counterpart)")
         words += [f"--cases {shlex.quote(glob)}" for glob in self._options.cases]
         if self._options.device:
             words.append(f"--device {self._options.device}")

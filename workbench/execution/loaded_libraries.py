@@ -63,7 +63,7 @@ class LoggingEnvironment:
         """Raises `Unavailable` unless the toolkit's libraries were loaded, and all from this toolchain."""
         toolchain = self.built.cell.toolchain
         processes = self._processes()
-        drivers = {compiler.program for compiler in toolchain.record.compilers}
+        drivers = {toolchain.compiler.program, toolchain.record.compilers[0].program}
         programs = sorted({Path(program).name for process in processes for program in process.programs})
         if started := [name for name in programs if name in drivers or _COMPILER_PROPER.fullmatch(name)]:
             raise Unavailable(

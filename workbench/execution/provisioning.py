@@ -22,7 +22,7 @@ def pin_toolchains(
     plans = {}
     for cell in (*asked, *choose(stages.config)):
         if cell.toolchain.name in names:
-            plan = make_plan(cell.toolchain, stages.suites.of(cell).needs(cell))
+            plan = make_plan(cell.toolchain, stages.needs(cell))
             plans[plan.key] = plan
     if update:
         whole = stages.config.path is not None and not selection
@@ -43,9 +43,7 @@ def push_images(stages: Stages, selection: Selection, tell: Tell) -> Iterator[st
     for cell in selection.of(stages.config):
         if cell.toolchain.on_host:
             continue
-        built = docker.prepare(
-            cell.toolchain, stages.suites.of(cell).needs(cell), log, partial(tell, cell.id)
-        )
+        built = docker.prepare(cell.toolchain, stages.needs(cell), log, partial(tell, cell.id))
         if built.tag and built.tag not in pushed:
             pushed.add(built.tag)
             yield docker.images.push(built.tag, log)

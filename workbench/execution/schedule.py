@@ -91,7 +91,9 @@ class CellJob:
         self.log = self.logs / "build.log"
         self.earlier = self.folder.record(cell.id)
         summary = CellResult(id=cell.id, status="missing", repeat=schedule.repeat_command(cell))
-        self.record = CellRecord(state="running", summary=summary)
+        self.record = CellRecord(
+            state="running", summary=summary, library_only=cell.toolchain.is_library_only
+        )
 
     def attempt(self, action: Callable[["CellJob"], None]) -> None:
         try:

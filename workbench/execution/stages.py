@@ -15,12 +15,14 @@ from workbench.build.evidence import foreign_compiler, inventory_of, why_not_com
 from workbench.build.product import BuildFailed, BuildRequest, Built
 from workbench.build.relocation import Relocation
 from workbench.build.slots import CompilerSlots
+from workbench.build.tools_inside import confirm_axes
+from workbench.build.tools_used import require_named_compilers, require_pinned_packages
 from workbench.cache import Cache, ContentStore
 from workbench.errors import CellError, Unavailable
 from workbench.execution import devices
 from workbench.execution.loaded_libraries import LoggingEnvironment
 from workbench.execution.options import Options
-from workbench.expect import Expectations, facts_of
+from workbench.expect import Expectations, facts_of, with_row_facts
 from workbench.globs import case_pattern
 from workbench.hashing import digest
 from workbench.matrix.cells import on_device, resolve, select
@@ -31,9 +33,10 @@ from workbench.matrix.toolchains import architecture_problem
 from workbench.paths import cache_folder
 from workbench.results.build import BuildEvidence
 from workbench.results.model import CaseResult
-from workbench.runtimes.interface import Environment, Notify
+from workbench.runtimes.interface import Environment, Needs, Notify, Pin
 from workbench.runtimes.locks import building, hold_device
 from workbench.runtimes.process import stop_all
+from workbench.runtimes.row_needs import with_row
 from workbench.runtimes.select import Runtimes
 from workbench.suites.interface import Probe, Session, Site
 from workbench.suites.registry import Suites
@@ -128,13 +131,16 @@ class Stages:
             return None
         return list(filter(case_pattern(self.options.cases or ["*"]).match, names))
 
+    def needs(self, cell: Cell) -> Needs:
+        return with_row(self.suites.of(cell).needs(cell), cell)
+
     def environment(
         self, cell: Cell, log: Path, notify: Notify = silent, bundling: bool = False
     ) -> Environment:
         suite = self.suites.of(cell)
         runtime = self.runtimes.choose(cell.toolchain, isolated=suite.is_isolated)
         links_statically = bundling and cell.toolchain.record.bundling.static_link is not None
-        needs = replace(suite.needs(cell), bundling=links_statically)
+        needs = replace(self.needs(cell), bundling=links_statically)
         return runtime.prepare(cell.toolchain, needs, log, notify)
 
     def require_buildable(self, cell: Cell) -> None:
@@ -168,6 +174,8 @@ class Stages:
         # A bundle was compiled elsewhere, and a borrowed product by the other side.
         if product.files is None or cell.built_by:
             return BuildEvidence()
+        require_named_compilers(cell.toolchain, built.promised, product.files)
+        require_pinned_packages(self._pins(cell), product.files, product.folder)
         builder = self.builder(cell, built.environment, log)
         inventory, own = inventory_of(product.files, product.folder, self._store), builder.producer_version()
         not_compiled = why_not_compiled(inventory, cell.toolchain, own)
@@ -261,16 +269,20 @@ class Stages:
                 logging.require_own_libraries()
 
     def facts(self, built: Built, probe: Probe | None) -> Facts:
-        toolchain = built.cell.toolchain
+        cell = built.cell
         if probe is None:
-            return facts_of(toolchain, built.promised)
+            return with_row_facts(facts_of(cell.toolchain, built.promised), cell)
         versions, features = {**built.promised, **probe.versions}, {probe.kind, *probe.features}
-        return facts_of(toolchain, versions, features, self.suites.of(built.cell).lists_its_libraries)
+        facts = facts_of(cell.toolchain, versions, features, self.suites.of(cell).lists_its_libraries)
+        return with_row_facts(facts, cell)
 
     def expectations(self, cell: Cell, facts: Facts) -> Expectations:
         suite = self.suites.of(cell)
         tables = [*self.config.file.expect, *suite.expectations()]
         return Expectations(cell.names, facts, tables, suite.known_faults())
+
+    def _pins(self, cell: Cell) -> Sequence[Pin]:
+        return self.needs(cell).pins if cell.versions else ()
 
     def _is_timed(self, cell: Cell, turn: Sequence[str] | None) -> bool:
         return self.suites.of(cell).is_timed(turn or self.case_names(cell))
@@ -288,13 +300,15 @@ class Stages:
                 "Give the row an `image` or `activate` that has the toolkit's compiler."
             )
         _require_versions(environment.versions, compiler)
+        own = toolchain.release_compiler
         for variable, version in builder.compilers_in_variables().items():
-            if not all(agree(version, own) for own in compiler.values()):
+            if not agree(version, compiler.get(own.component, version)):
                 raise Unavailable(
-                    f"its row's {variable} leads to {toolchain.compiler.program} {version}, which is not "
+                    f"its row's {variable} leads to {own.program} {version}, which is not "
                     f"{toolchain.name}'s. Remove it from `env`, or give each release a row of its own."
                 )
-        return environment, {**environment.versions, **compiler}
+        of_its_axes = confirm_axes(toolchain, builder, self._pins(cell))
+        return environment, {**environment.versions, **compiler, **of_its_axes}
 
     def _borrow(self, cell: Cell, maker: Cell, log: Path, notify: Notify) -> Built:
         """`maker`'s toolchain compiles, and the product runs in `cell`'s."""

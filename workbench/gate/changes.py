@@ -31,6 +31,8 @@ class Comparison:
     builds: BuildComparison | None = None
     is_compile_only: bool = False
     """Neither side was meant to run."""
+    not_compared: str | None = None
+    """Cases that one side cannot have, in words for the verdict."""
 
 
 def compare_cells(baseline: CellResult, candidate: CellResult, timer: Timer) -> Comparison:

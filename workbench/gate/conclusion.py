@@ -52,6 +52,7 @@ def conclude(
         device=", ".join(_distinct(filter(None, devices))) or None,
         tolerance=tolerance,
         kernel_policy=policy,
+        not_compared=_distinct(filter(None, (comparison.not_compared for comparison in comparisons))),
         differences=_distinct(found for comparison in comparisons for found in _differences(comparison)),
         errors=_by_cause(error for build in builds for error in build.errors),
         baseline_errors=_by_cause(error for build in builds for error in build.baseline_errors),

@@ -13,6 +13,8 @@ from workbench.matrix.schema import Expectation
 from workbench.results.build import BuildEvidence
 from workbench.results.folder import CellRecord, RunFolder
 from workbench.results.model import CellResult
+from workbench.results.provider import of
+from workbench.words import counted
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def compare_evidence(
     if old.is_compile_only and new.is_compile_only:
         comparison = compare_compiled(old.result, new.result)
     else:
-        comparison = compare_cases()
+        comparison = _without_kernels_that_cannot_be_built(compare_cases(), old, new)
     spent = [table for table in tables if _accepted_an_earlier_upgrade(table, old.record, new.record)]
     expectations = None
     if new.record and new.record.facts:
@@ -63,6 +65,31 @@ def compare_evidence(
         return comparison
     builds = compare_builds(old.build or BuildEvidence(), new.build or BuildEvidence(), waiver, slower_waiver)
     return replace(comparison, builds=builds)
+
+
+def _without_kernels_that_cannot_be_built(
+    comparison: Comparison, old: CellEvidence, new: CellEvidence
+) -> Comparison:
+    """A library that comes without its compiler is judged alone, and the verdict says so."""
+    lacking = [side.result.id for side in (old, new) if side.record and side.record.library_only]
+    own = {case.name for side in (old, new) for case in side.result.cases if case.provider == "own"}
+    if not (lacking and own):
+        return comparison
+    baseline, candidate = (
+        structs.replace(cell, cases=tuple(case for case in cell.cases if case.name not in own))
+        for cell in (comparison.baseline, comparison.candidate)
+    )
+    return replace(
+        comparison,
+        baseline=baseline,
+        candidate=candidate,
+        cases=[case for case in comparison.cases if case.name not in own],
+        not_compared=(
+            f"Not compared: {counted(len(own), 'case')}{of('own')}, because {lacking[0]} has no compiler for "
+            "them. This verdict is on the vendor's library alone. To judge the compiler too, give that "
+            "release a row with an `image` or `activate`."
+        ),
+    )
 
 
 def _accepted_an_earlier_upgrade(table: Expectation, old: CellRecord | None, new: CellRecord | None) -> bool:

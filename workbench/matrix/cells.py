@@ -11,13 +11,16 @@ from fnmatch import fnmatchcase
 from packaging.specifiers import SpecifierSet
 
 from workbench.errors import Unavailable, UsageError
+from workbench.matrix.axes import axes_of, not_a_name, read_name, with_axes
 from workbench.matrix.config import Config
 from workbench.matrix.defaults import default_device, default_rows
+from workbench.matrix.features import VARY, VERSIONS
 from workbench.matrix.model import BUILT_IN_SUITES, Cell, Toolchain
+from workbench.matrix.row_checks import check_cell, check_row
 from workbench.matrix.schema import DeviceKind, Row
 from workbench.matrix.support import Support
-from workbench.matrix.toolchains import checked, parse_name, with_libraries_for
-from workbench.vendors import TOOLCHAIN_EXAMPLES, VENDORS
+from workbench.matrix.toolchains import checked, with_libraries_for
+from workbench.vendors import VENDORS
 from workbench.vendors.records import Vendor
 
 MAX_CELLS = 10_000
@@ -37,8 +40,9 @@ def choose(config: Config, patterns: Sequence[str] = (), tags: Sequence[str] = (
     """The cells that a command line names. A whole cell id need not be in the matrix."""
     cells = planned(config)
     for pattern in patterns:
-        spelled = parse_name(pattern.partition("/")[0])
-        if spelled and ("/" in pattern or not config.path) and not _matching(cells, pattern):
+        spelling = read_name(pattern.partition("/")[0], config)
+        is_whole = spelling and spelling.release and "name" not in spelling.axes
+        if is_whole and ("/" in pattern or not config.path) and not _matching(cells, pattern):
             cells += resolve(config, pattern)
     return select(cells, patterns, tags)
 
@@ -72,18 +76,25 @@ def resolve(config: Config, name: str) -> list[Cell]:
     if of_toolchain := [cell for cell in cells if name == cell.toolchain.name]:
         return of_toolchain
     label, _, suite = name.partition("/")
-    if not (spelled := parse_name(label)):
-        raise UsageError(f"{name!r} is not a toolchain. Write it like {TOOLCHAIN_EXAMPLES}.")
-    toolchain, arch = checked(spelled[0], config.catalog, spelled[1]), spelled[1]
+    spelling = read_name(label, config)
+    if not (spelling and spelling.release) or "name" in spelling.axes:
+        raise not_a_name(label)
+    spelled = spelling.cell()
+    checked_cell(spelled, config, spelled.arch)
     # Asked to run, it must not pass by being compiled.
-    row = first_row([cell for cell in cells if cell.device != "none"], toolchain, suite)
+    row = first_row([cell for cell in cells if cell.device != "none"], spelled.toolchain, suite)
     models = [cell for cell in row if cell.label == row[0].label]
     if suite:
-        check_suite(config, suite, toolchain.vendor)
+        check_suite(config, suite, spelled.toolchain.vendor)
         models = [replace(models[0], suite=suite)]
-    return [
-        replace(cell, toolchain=toolchain, arch=arch, row_name=None, tags=(), row=None) for cell in models
-    ]
+    found = []
+    for model in models:
+        # Its name must not change, so what the row varies stays as a plain variable or package.
+        packages = (*model.packages, *(package for package, _ in model.versions))
+        plain = replace(model, toolchain=spelling.release, vary=(), packages=packages, tags=(), row=None)
+        unset = dict.fromkeys(axes_of(plain))
+        found.append(checked_cell(with_axes(plain, {**unset, **spelling.axes}), config))
+    return found
 
 
 def first_row(cells: Sequence[Cell], toolchain: Toolchain, suite: str) -> list[Cell]:
@@ -150,20 +161,57 @@ def _row_cells(config: Config, row: Row, room: int) -> Iterator[Cell]:
         raise UsageError('a row needs a release and a suite, such as cuda = ["12.9"].')
     if row.image and len(releases) > 1:
         raise UsageError("an `image` holds one release; give each release a row of its own.")
-    axes = [axis or (None,) for axis in (row.hip, row.gcc, row.cusparse, row.arch)]
-    if len(releases) * len(row.suite) * math.prod(map(len, axes)) > room:
+    check_row(row)
+    axes = _axes_of_row(row)
+    if len(releases) * len(row.suite) * math.prod(map(len, axes.values())) > room:
         raise UsageError(f"the matrix has over {MAX_CELLS:,} cells; shorten its lists.")
     for (vendor, _), suite in itertools.product(releases, row.suite):
         check_suite(config, suite, vendor)
         _check_device(row.device, vendor, suite)
-    for (vendor, version), (hip, gcc, cusparse, arch), suite in itertools.product(
-        releases, itertools.product(*axes), row.suite
+    for (vendor, version), values, suite in itertools.product(
+        releases, itertools.product(*axes.values()), row.suite
     ):
-        toolchain = Toolchain(vendor, version, None, gcc, cusparse, hip, row.image, row.activate)
-        cell = Cell(toolchain, suite, row.device, arch, row.name, row.gpus, row.env, row.tags, row.slurm)
+        plain = Cell(
+            Toolchain(vendor, version, image=row.image, activate=row.activate),
+            suite,
+            row.device,
+            row_name=row.name,
+            gpus=row.gpus,
+            env=row.env,
+            tags=row.tags,
+            slurm=row.slurm,
+            packages=row.packages,
+        )
+        cell = with_axes(plain, dict(zip(axes, values, strict=True)))
         # Excluded first: that is how a product leaves out its impossible corners.
-        if not any(_matches(cell, pattern) for pattern in row.exclude):
-            yield replace(cell, toolchain=checked(toolchain, config.catalog, arch))
+        if not is_excluded(cell, row):
+            yield checked_cell(cell, config, cell.arch)
+
+
+def _axes_of_row(row: Row) -> dict[str, Sequence[str]]:
+    axes = {
+        "hip": row.hip,
+        "compiler": row.compiler,
+        # A cell has one host compiler, so these two lists add up.
+        "host": (*(f"gcc{major}" for major in row.gcc), *(f"clang{major}" for major in row.clang)),
+        "os": row.os,
+        "cusparse": row.cusparse,
+        "arch": row.arch,
+        **{VERSIONS + package: versions for package, versions in row.versions.items()},
+        **{VARY + variable: values for variable, values in row.vary.items()},
+    }
+    return {axis: values for axis, values in axes.items() if values}
+
+
+def is_excluded(cell: Cell, row: Row) -> bool:
+    return any(_matches(cell, pattern) for pattern in row.exclude)
+
+
+def checked_cell(cell: Cell, config: Config, arch: str | None = None) -> Cell:
+    """With its release from the catalog. Raises `UsageError` if it cannot exist, or not for `arch`."""
+    toolchain = checked(cell.toolchain, config.catalog, arch)
+    check_cell(cell)
+    return replace(cell, toolchain=toolchain)
 
 
 def check_suite(config: Config, suite: str, vendor: Vendor) -> None:

@@ -73,7 +73,7 @@ def parse_config(text: str, place: str) -> ConfigFile:
     for vendor, accepted in file.api.accept_unknown.items():
         check_range(accepted, "any", f"{place}: [api] accept_unknown.{vendor}")
     for index, expectation in enumerate(file.expect):
-        check_expectation(expectation, f"{place}: expect[{index}]")
+        check_expectation(expectation, f"{place}: expect[{index}]", file.matrix)
     return file
 
 

@@ -5,13 +5,15 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from packaging.version import Version
 
+from workbench.matrix.axes import axes_of
 from workbench.matrix.model import Cell
 from workbench.vendors import VENDORS
 
 
 def reduce_pairwise(cells: Sequence[Cell]) -> list[Cell]:
     """Keep every pair of axis values that the matrix has, and each vendor's oldest and newest release."""
-    pairs = [_pairs(cell) for cell in cells]
+    axes = sorted({axis for cell in cells for axis in axes_of(cell)})
+    pairs = [_pairs(cell, axes) for cell in cells]
     uncovered = set().union(*pairs)
     kept: set[int] = set()
 
@@ -27,13 +29,11 @@ def reduce_pairwise(cells: Sequence[Cell]) -> list[Cell]:
     return [cell for index, cell in enumerate(cells) if index in kept]
 
 
-def _pairs(cell: Cell) -> set[Hashable]:
-    toolchain = cell.toolchain
-    axes = (
-        *(toolchain.version, toolchain.gcc, toolchain.cusparse, toolchain.hip),
-        *(cell.arch, cell.suite, cell.row_name, cell.device),
-    )
-    return {(toolchain.vendor, pair) for pair in itertools.combinations(enumerate(axes), 2)}
+def _pairs(cell: Cell, axes: Sequence[str]) -> set[Hashable]:
+    """To have no value on one of `axes` counts as a value."""
+    own = axes_of(cell)
+    values = (cell.toolchain.version, cell.suite, cell.device, *map(own.get, axes))
+    return {(cell.toolchain.vendor, pair) for pair in itertools.combinations(enumerate(values), 2)}
 
 
 def _oldest_and_newest(cells: Sequence[Cell]) -> Iterator[list[int]]:

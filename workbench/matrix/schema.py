@@ -1,6 +1,8 @@
 """The keys of `workbench.toml`."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from workbench.catalog import Release
 from workbench.matrix.suite_table import UserSuite
@@ -8,6 +10,8 @@ from workbench.matrix.support import Branches, Support
 from workbench.matrix.tables import Architecture, ConfigTable, Name, Positive, Reason, Variable
 
 DeviceKind = Literal["gpu", "cpu", "none"]
+PACKAGE_VERSION = r"\d{1,9}(\.\d{1,9}){0,4}"
+PackageName = Annotated[str, msgspec.Meta(pattern=r"\A(pip:)?[A-Za-z0-9_][A-Za-z0-9_.-]*\Z", max_length=64)]
 
 
 class Slurm(ConfigTable, frozen=True):
@@ -26,8 +30,14 @@ class Row(ConfigTable, frozen=True):
     oneapi: tuple[Name, ...] = ()
     hip: tuple[Name, ...] = ()
     gcc: tuple[Name, ...] = ()
+    clang: tuple[Name, ...] = ()
+    compiler: tuple[Name, ...] = ()
+    os: tuple[Name, ...] = ()
     cusparse: tuple[Name, ...] = ()
     arch: tuple[Architecture, ...] = ()
+    vary: dict[Variable, tuple[str, ...]] = {}
+    versions: dict[PackageName, tuple[str, ...]] = {}
+    packages: tuple[str, ...] = ()
     suite: tuple[Name, ...] = ("sparse",)
     exclude: tuple[str, ...] = ()
     device: DeviceKind = "gpu"

@@ -1,29 +1,32 @@
-"""Which cells `gate` and `bisect` compare, given the names of two toolchains.
+"""Which cells `gate` and `bisect` compare, given two names.
 
-The two sides must differ in nothing but what was asked, so a side that the matrix lacks copies a row.
+The two sides must differ in nothing but what was asked, so a cell that one side lacks gets a twin there.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from workbench.errors import UsageError
+from workbench.matrix.axes import Axes, axes_of, differing
 from workbench.matrix.cells import check_suite, expand, first_row, on_device
 from workbench.matrix.config import Config
-from workbench.matrix.model import Cell, Toolchain
+from workbench.matrix.gate_side import Side, read_sides
+from workbench.matrix.model import Cell
 from workbench.matrix.schema import DeviceKind
-from workbench.matrix.toolchains import architecture_problem, checked, parse_name
-from workbench.vendors import TOOLCHAIN_EXAMPLES
+from workbench.matrix.toolchains import architecture_problem
 
 Pair = tuple[Cell, Cell]
 """The baseline's cell, then the candidate's."""
 
+_BOUND_TO_A_RELEASE = ("hip", "cusparse")
+"""A value of these seldom exists for another release, so no twin is made up for it."""
+
 
 @dataclass(frozen=True)
-class _Side:
-    label: str
-    toolchain: Toolchain | None
-    """What the label spells. None for one that only the matrix can explain, as with a row's `name`."""
-    arch: str | None
+class Pairing:
+    pairs: list[Pair]
+    left_out: list[Cell]
+    """Cells that a name stands for and that have no counterpart. The verdict must name them."""
 
 
 def pair_sides(
@@ -34,159 +37,222 @@ def pair_sides(
     device: DeviceKind | None = None,
     each_architecture: bool = True,
 ) -> list[Pair]:
-    """A suite that is named on one side holds for both.
+    return plan_pairs(config, baseline, candidate, prebuilt, device, each_architecture).pairs
 
-    Without `each_architecture`, two rows that name different ones make a single pair.
-    """
-    cells = expand(config)
-    old_suite, new_suite = baseline.partition("/")[2], candidate.partition("/")[2]
-    old_suite, new_suite = old_suite or new_suite, new_suite or old_suite
-    old_side, new_side = _side(baseline), _side(candidate)
-    # With one release on both sides, the difference that was spelled out is the point of the gate.
-    as_spelled = _release_of(old_side) == _release_of(new_side) and old_side.label != new_side.label
-    old_listed = _listed(cells, old_side, old_suite, as_spelled)
-    new_listed = _listed(cells, new_side, new_suite, as_spelled)
-    old = old_listed or _unlisted(config, old_side, old_suite, new_listed, as_spelled)
-    new = new_listed or _unlisted(config, new_side, new_suite, old_listed, as_spelled)
-    # Naming one cell or architecture of the baseline leaves its other rows out on purpose.
-    is_whole = not old_suite and not as_spelled and _is_bare(old_side) and new_side.toolchain is not None
-    by_row = is_whole and old[0].toolchain.vendor == new[0].toolchain.vendor
-    pairs = []
-    if not by_row or new_side.arch or len(_labels(old)) == len(_labels(new)) == 1:
-        pairs = pair_cells(on_device(old, device), on_device(new, device), baseline, candidate)
-    if by_row:
-        olds, news = [*old, *_rows_of(cells, old_side)], [*new, *_rows_of(cells, new_side)]
-        for cell in olds:
-            if cell.id not in {paired.id for paired, _ in pairs}:
-                pairs.append(_on(device, cell, _twin(config, cell, news, new_side)))
-        for cell in news:
-            if cell.id not in {paired.id for _, paired in pairs}:
-                # An architecture that only the candidate has is held against one that the baseline has.
-                is_new = architecture_problem(olds[0].toolchain, cell.arch, config.catalog)
-                model = replace(cell, arch=olds[0].arch) if is_new else cell
-                pairs.append(_on(device, _twin(config, model, olds, old_side), cell))
-    if not new_side.arch:
+
+def plan_pairs(
+    config: Config,
+    baseline: str,
+    candidate: str,
+    prebuilt: bool = False,
+    device: DeviceKind | None = None,
+    each_architecture: bool = True,
+) -> Pairing:
+    """Without `each_architecture`, two rows that name different ones make a single pair."""
+    old_side, new_side = read_sides(config, expand(config), baseline, candidate)
+    olds, news = old_side.listed(), new_side.listed()
+    if old_side.release and new_side.release and old_side.release.vendor != new_side.release.vendor:
+        pairs = pair_cells(_plainest(old_side), _plainest(new_side), baseline, candidate)
+    elif alike := _like_the_baseline(news, new_side, old_side):
+        news = alike
+        pairs = _pair_within_a_vendor(olds, news, old_side, new_side)
+    else:
+        foremost = _foremost(news, new_side)
+        pairs = _pair_within_a_vendor(
+            olds, foremost if len(_labels(foremost)) == 1 else [], old_side, new_side
+        )
+    paired = {cell.id for pair in pairs for cell in pair}
+    left_out = [cell for cell in (*olds, *news) if cell.id not in paired]
+    pairs = [_on(device, pair) for pair in pairs]
+    if "arch" not in new_side.axes:
         pairs = [_keeping_architecture(pair, config) for pair in pairs]
     if prebuilt:
-        return [_borrowing(pair) for pair in pairs]
-    if each_architecture and _is_bare(new_side):
-        like = (found for pair in pairs for found in _on_each_architecture(pair, config))
-        pairs = _without_repeats(like)
-    return pairs
+        return Pairing([_borrowing(pair) for pair in pairs], left_out)
+    if each_architecture and "arch" not in new_side.axes and not new_side.axes.get("name"):
+        pairs = [found for pair in pairs for found in _on_each_architecture(pair, config)]
+    return Pairing(_without_repeats(pairs), left_out)
 
 
 def pair_cells(old: Sequence[Cell], new: Sequence[Cell], baseline: str, candidate: str) -> list[Pair]:
-    """By suite or, where a side has several architectures or compilers, by those too."""
+    """Cells that can have no twins: by suite or, where a side has several labels, by every axis too."""
     if len(_labels(old)) == len(_labels(new)) == 1:
-        olds, news = ({(cell.suite,): cell for cell in side} for side in (old, new))
+        olds, news = ({cell.suite: cell for cell in side} for side in (old, new))
         if olds.keys() != news.keys():
             raise UsageError(
                 f"{baseline} runs {', '.join(cell.suite for cell in old)} and {candidate} runs "
                 f"{', '.join(cell.suite for cell in new)}. Name one suite, as in {old[0].id}."
             )
-        return [(olds[key], news[key]) for key in olds]
-    old_variants, new_variants = ({_variant(cell): cell for cell in side} for side in (old, new))
-    if old_variants.keys() != new_variants.keys() or (len(old), len(new)) != (
-        len(old_variants),
-        len(new_variants),
-    ):
+        return [(olds[suite], news[suite]) for suite in olds]
+    # What all of one side has, and the other lacks, is what the two are compared for.
+    gated = {axis for axis, _ in _shared_values(old) ^ _shared_values(new)}
+    old_variants, new_variants = ({_variant(cell, gated): cell for cell in side} for side in (old, new))
+    if old_variants.keys() != new_variants.keys() or not len(old) == len(new) == len(old_variants):
         name, several = (baseline, old) if len(_labels(old)) > 1 else (candidate, new)
         raise UsageError(f"{name} stands for several toolchains. Name one of {', '.join(_labels(several))}.")
     return [(old_variants[key], new_variants[key]) for key in old_variants]
 
 
-def _side(name: str) -> _Side:
-    label = name.partition("/")[0]
-    return _Side(label, *(parse_name(label) or (None, None)))
+def _pair_within_a_vendor(
+    olds: Sequence[Cell], news: Sequence[Cell], old_side: Side, new_side: Side
+) -> list[Pair]:
+    first_olds, first_news = _foremost(olds, old_side), _foremost(news, new_side)
+    if not (first_olds or first_news):
+        first_pairs = _unlisted_pairs(old_side, new_side)
+    elif _are_each_others_rows(first_olds, first_news, old_side, new_side):
+        first_pairs = pair_cells(first_olds, first_news, old_side.label, new_side.label)
+    else:
+        first_pairs = []
+    pairs = list(first_pairs)
+    for cell in _foremost_first(olds, first_olds):
+        is_paired = any(cell.id == old.id for old, _ in pairs)
+        if not is_paired and (twin := _candidate_for(cell, old_side, new_side, first_olds)):
+            pairs.append((cell, twin))
+    for cell in _foremost_first(news, first_news):
+        is_paired = any(cell.id == new.id for _, new in pairs)
+        baselines = [old for old, _ in pairs]
+        if not is_paired and (twin := _baseline_for(cell, old_side, new_side, first_news, baselines)):
+            pairs.append((twin, cell))
+    return pairs
 
 
-def _is_bare(side: _Side) -> bool:
-    return side.toolchain is not None and side.arch is None
+def _like_the_baseline(news: Sequence[Cell], new_side: Side, old_side: Side) -> list[Cell]:
+    """To name a part of the baseline leaves the candidate's other cells out on purpose."""
+    narrowing = dict(old_side.axes)
+    if old_side.suite and _labels(old_side.listed()) == [old_side.label]:
+        narrowing = {**dict.fromkeys(axis for cell in news for axis in axes_of(cell)), **narrowing}
+    narrowed = replace(new_side, axes={**narrowing, **new_side.axes})
+    return [cell for cell in news if narrowed.has(cell)]
 
 
-def _rows_of(cells: Sequence[Cell], side: _Side) -> list[Cell]:
-    """Beside its plain row, a toolchain may have rows with an `arch`, a `name` or a `gcc`."""
-    return [
-        cell for cell in cells if side.label in (cell.toolchain.name, replace(cell.toolchain, gcc=None).name)
-    ]
+def _foremost(cells: Sequence[Cell], side: Side) -> list[Cell]:
+    """Those with the side's very label, else all that could have a twin."""
+    exact = [cell for cell in cells if cell.label == side.label]
+    return exact or [cell for cell in cells if not _is_bound(cell, side)]
 
 
-def _twin(config: Config, cell: Cell, others: Sequence[Cell], side: _Side) -> Cell:
-    """The other side's own cell for this row, or else this row with that side's release."""
-    gcc = side.toolchain.gcc if side.toolchain and side.toolchain.gcc else cell.toolchain.gcc
-    arch = side.arch or cell.arch
-    for other in others:
-        if (other.suite, other.row_name, other.arch, other.toolchain.gcc) == (
-            cell.suite,
-            cell.row_name,
-            arch,
-            gcc,
-        ):
+def _foremost_first(cells: Sequence[Cell], foremost: Sequence[Cell]) -> list[Cell]:
+    return sorted(cells, key=lambda cell: cell not in foremost)
+
+
+def _is_bound(cell: Cell, side: Side) -> bool:
+    return any(axis in axes_of(cell) and axis not in side.axes for axis in _BOUND_TO_A_RELEASE)
+
+
+def _are_each_others_rows(olds: Sequence[Cell], news: Sequence[Cell], old_side: Side, new_side: Side) -> bool:
+    """A project's row for a new release often has a newer gcc or architecture, or another name.
+
+    Any other difference could hide what the release changed, as a move from Debug to Release would.
+    """
+    if not len(_labels(olds)) == len(_labels(news)) == 1:
+        return False
+    allowed = {"arch", "name", *old_side.axes, *new_side.axes}
+    if not (olds[0].toolchain.clang or news[0].toolchain.clang):
+        allowed.add("host")
+    return differing(olds[0], news[0]) <= allowed
+
+
+def _candidate_for(cell: Cell, old_side: Side, new_side: Side, foremost: Sequence[Cell]) -> Cell | None:
+    """What the baseline has must work on the candidate too, whatever the candidate's rows leave out."""
+    try:
+        twin = new_side.twin_of(cell, _not_inherited(cell, old_side, new_side, foremost))
+    except UsageError as error:
+        if _is_bound(cell, old_side) and not new_side.has_release_of(cell):
+            return None
+        if successor := _with_a_later_host(cell, new_side):
+            return successor
+        raise UsageError(
+            f"{cell.id} has no counterpart in {new_side.label}: {error} To gate the rest, name less of the "
+            "baseline, or give the candidate a row."
+        ) from error
+    is_made_up = twin.row is None and not new_side.has_release_of(cell)
+    return None if is_made_up and _is_bound(cell, old_side) else twin
+
+
+def _with_a_later_host(cell: Cell, side: Side) -> Cell | None:
+    """The side's own cell that has another release of the same host compiler, and no other difference."""
+    for other in side.listed():
+        is_same_family = bool(other.toolchain.clang) == bool(cell.toolchain.clang)
+        if other.suite == cell.suite and is_same_family and differing(cell, other) == {"host"}:
             return other
-    toolchain = checked(replace(others[0].toolchain, gcc=gcc), config.catalog)
-    return replace(cell, toolchain=toolchain, arch=arch, tags=(), row=None)
+    return None
 
 
-def _on(device: DeviceKind | None, old: Cell, new: Cell) -> Pair:
-    old, new = on_device([old, new], device)
+def _baseline_for(
+    cell: Cell, old_side: Side, new_side: Side, foremost: Sequence[Cell], baselines: Sequence[Cell]
+) -> Cell | None:
+    """What only the candidate can have, such as a new gcc, is held against the baseline's nearest cell."""
+    if _is_bound(cell, new_side) and not old_side.has_release_of(cell):
+        return None
+    unset = _not_inherited(cell, new_side, old_side, foremost)
+    others = [other for other in baselines if other.suite == cell.suite]
+    nearest = min(others, key=lambda other: len(differing(cell, other)), default=None)
+    try:
+        twin = old_side.twin_of(cell, unset)
+    except UsageError:
+        if nearest is None:
+            raise
+        return nearest
+    if nearest and architecture_problem(twin.toolchain, twin.arch, old_side.config.catalog):
+        return old_side.twin_of(replace(cell, arch=nearest.arch), unset)
+    return nearest if nearest and old_side.is_excluded(twin, cell) else twin
+
+
+def _not_inherited(cell: Cell, own: Side, other: Side, foremost: Sequence[Cell]) -> Axes:
+    """A twin has no need of a row's name, unless that tells it from another twin."""
+    unset: dict[str, None] = {}
+    if own.axes.get("cusparse"):
+        unset["cusparse"] = None
+    is_only_row = len({model.row_name for model in foremost}) == 1 and cell in foremost
+    if is_only_row and not other.listed() and len({model.row_name for model in own.listed()}) == 1:
+        unset["name"] = None
+    return unset
+
+
+def _unlisted_pairs(old_side: Side, new_side: Side) -> list[Pair]:
+    """Neither side has cells of its own, so both copy those of their release, or a row of its vendor."""
+    models = old_side.of_its_release() if old_side.release == new_side.release else []
+    if old_side.release is None:
+        raise UsageError(
+            f"no cell of the matrix has {old_side.label} or {new_side.label}. "
+            f"Add one to a row, or put a release before each, as in cuda-13.5-{new_side.label}."
+        )
+    unset = {} if models else {"cusparse": None, "name": None}
+    models = models or _first_row(old_side)
+    return [(old_side.twin_of(model, unset), new_side.twin_of(model, unset)) for model in models]
+
+
+def _plainest(side: Side) -> list[Cell]:
+    """For a gate between two vendors, where neither side can copy the other's rows."""
+    if listed := _foremost(side.listed(), side):
+        return listed
+    twins = (side.twin_of(model, {"cusparse": None, "name": None}) for model in _first_row(side))
+    return list({twin.id: twin for twin in twins}.values())
+
+
+def _first_row(side: Side) -> list[Cell]:
+    assert side.release
+    models = first_row(side.matrix, side.release, side.suite)
+    if not side.suite:
+        return models
+    check_suite(side.config, side.suite, side.release.vendor)
+    return [replace(model, suite=side.suite) for model in models]
+
+
+def _on(device: DeviceKind | None, pair: Pair) -> Pair:
+    old, new = on_device(pair, device)
     return old, new
-
-
-def _release_of(side: _Side) -> object:
-    return (side.toolchain.vendor, side.toolchain.version) if side.toolchain else side.label
 
 
 def _labels(cells: Sequence[Cell]) -> list[str]:
     return list(dict.fromkeys(cell.label for cell in cells))
 
 
-def _variant(cell: Cell) -> tuple[str | None, ...]:
-    toolchain = cell.toolchain
-    return cell.suite, cell.arch, cell.row_name, toolchain.gcc, toolchain.cusparse, toolchain.hip
+def _shared_values(cells: Sequence[Cell]) -> set[tuple[str, str]]:
+    return set.intersection(*(set(axes_of(cell).items()) for cell in cells))
 
 
-def _listed(cells: Sequence[Cell], side: _Side, suite: str, as_spelled: bool) -> list[Cell]:
-    """Its cells in the matrix. `cuda-12.9` also finds `cuda-12.9-gcc13`, if there is no plainer one."""
-    cells = [cell for cell in cells if cell.suite == suite or not suite]
-    if exact := [cell for cell in cells if cell.label == side.label]:
-        return exact
-    if side.toolchain is None:
-        return []
-    cells = [cell for cell in cells if side.arch in (None, cell.arch)]
-    named = [cell for cell in cells if cell.toolchain.name == side.toolchain.name]
-    if named or as_spelled:
-        return named
-    return [cell for cell in cells if replace(cell.toolchain, gcc=None).name == side.toolchain.name]
-
-
-def _unlisted(config: Config, side: _Side, suite: str, other: Sequence[Cell], as_spelled: bool) -> list[Cell]:
-    """The cells of the other side's row, or else of the vendor's first row, with this side's release."""
-    if (spelled := side.toolchain) is None:
-        raise UsageError(f"{side.label!r} is not a toolchain. Write it like {TOOLCHAIN_EXAMPLES}.")
-    checked(spelled, config.catalog, side.arch)
-    models = [cell for cell in other if cell.toolchain.vendor == spelled.vendor]
-    models = models or first_row(expand(config), spelled, suite)
-    if suite:
-        check_suite(config, suite, spelled.vendor)
-        models = [replace(cell, suite=suite) for cell in models]
-    has_several_rows = len({cell.row_name for cell in models}) > 1
-    cells = {}
-    for model in models:
-        toolchain = spelled
-        if not as_spelled:
-            toolchain = replace(
-                spelled, gcc=spelled.gcc or model.toolchain.gcc, hip=spelled.hip or model.toolchain.hip
-            )
-        cell = replace(
-            model,
-            toolchain=checked(toolchain, config.catalog),
-            arch=side.arch or model.arch,
-            row_name=model.row_name if has_several_rows else None,
-            tags=(),
-            row=None,
-        )
-        cells[cell.id] = cell
-    return list(cells.values())
+def _variant(cell: Cell, gated: set[str]) -> tuple[object, ...]:
+    return cell.suite, *sorted(item for item in axes_of(cell).items() if item[0] not in gated)
 
 
 def _keeping_architecture(pair: Pair, config: Config) -> Pair:

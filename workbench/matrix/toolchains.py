@@ -1,4 +1,4 @@
-"""Name a toolchain, and refuse one that cannot exist before anything is downloaded."""
+"""Refuse a toolchain that cannot exist, before anything is downloaded."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,29 +8,25 @@ from packaging.version import Version
 
 from workbench.catalog import Catalog, Release
 from workbench.errors import Unavailable, UsageError
+from workbench.matrix.axes import read_fixed_parts
+from workbench.matrix.compiler_checks import check_compilers
 from workbench.matrix.model import SYSTEM, Toolchain
-from workbench.vendors import VENDOR_PATTERN, VENDORS
+from workbench.matrix.systems import system_named
+from workbench.vendors import VENDORS
 from workbench.vendors.gpus import discover
 from workbench.vendors.records import Gpu
 
-_ARCHITECTURES = "|".join(filter(None, (record.architecture_pattern for record in VENDORS.values())))
-_NAME = re.compile(
-    rf"(?:hip-(?P<hip>[\d.]+)-)?(?P<vendor>{VENDOR_PATTERN})-(?P<version>[\d.]+|system)"
-    rf"(?:-gcc(?P<gcc>\d+))?(?:-cusparse(?P<cusparse>[\d.]+))?(?:-(?P<arch>{_ARCHITECTURES}))?"
-)
 _DOTTED = re.compile(r"\d{1,9}(\.\d{1,9})*")
-_OLDEST_GCC = 9  # The runners are C++17.
 _HIP_RELEASE = "5.7"
 """The one hipSPARSE whose cuSPARSE back end the recipes can build."""
 
 
 def parse_name(name: str) -> tuple[Toolchain, str | None] | None:
     """The unchecked toolchain and the architecture that `name` spells, if it spells one."""
-    if not (match := _NAME.fullmatch(name)):
+    spelling = read_fixed_parts(name)
+    if not (spelling and spelling.release):
         return None
-    fields = match.groupdict()
-    arch = fields.pop("arch")
-    return Toolchain(**fields), arch  # type: ignore[arg-type]
+    return spelling.cell().toolchain, spelling.axes.get("arch")
 
 
 def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> Toolchain:
@@ -49,8 +45,7 @@ def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> 
         raise UsageError(_no_such_patch(toolchain, catalog.find(release.vendor, release.version) or release))
     if release is None or not (is_provided or release.recipe or release.image):
         raise UsageError(_no_such_release(toolchain, releases, usable))
-    if toolchain.gcc:
-        _check_gcc(toolchain.gcc, release, usable)
+    check_compilers(toolchain, release, usable)
     if toolchain.cusparse:
         _check_cusparse(toolchain.cusparse, release, releases)
     if toolchain.hip:
@@ -60,7 +55,7 @@ def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> 
     if not (release.recipe or is_provided):
         # With no recipe, it comes as the vendor's image, to which no axis applies.
         toolchain = replace(toolchain, image=release.image)
-        _check_keys(toolchain)
+    _check_keys(toolchain)
     return toolchain
 
 
@@ -70,16 +65,36 @@ def _check_keys(toolchain: Toolchain) -> None:
         raise UsageError(
             "`image` names a release in a container; it goes with neither `activate` nor `system`."
         )
-    for axis in ("cusparse", "hip", "gcc"):
-        if not getattr(toolchain, axis):
-            continue
-        if axis not in toolchain.record.axes:
-            owners = " or ".join(f"`{name}`" for name, record in VENDORS.items() if axis in record.axes)
-            raise UsageError(f"`{axis}` goes with {owners} only, not `{toolchain.vendor}`; split the row.")
-        if toolchain.on_host or toolchain.image:
+    keys = [key for key, value in _keys(toolchain).items() if value]
+    for key in keys:
+        if key not in toolchain.record.axes:
+            owners = " or ".join(f"`{name}`" for name, record in VENDORS.items() if key in record.axes)
+            raise UsageError(f"`{key}` goes with {owners} only, not `{toolchain.vendor}`; split the row.")
+        if toolchain.is_ready_made:
+            raise UsageError(f"{toolchain.name} comes ready-made; remove `{key}` from its row.")
+        if toolchain.release and key in toolchain.release.recipe_refuses:
             raise UsageError(
-                f"{toolchain.name} comes ready-made; remove `gcc`, `cusparse` and `hip` from its row."
+                f"the packages of {toolchain.vendor} {toolchain.version} are one distribution's own, and "
+                f"take no `{key}`. Use a later release, or `exclude` this cell."
             )
+        if toolchain.hip and key in ("clang", "compiler", "os"):
+            raise UsageError(f"`hip` is built in one way only, so it takes no `{key}`; split the row.")
+    names = [compiler.name for compiler in toolchain.record.compilers]
+    if toolchain.device_compiler and toolchain.device_compiler not in names:
+        raise UsageError(f"there is no compiler `{toolchain.device_compiler}`. Use {' or '.join(names)}.")
+    if toolchain.os:
+        system_named(toolchain.os)
+
+
+def _keys(toolchain: Toolchain) -> dict[str, str | None]:
+    return {
+        "cusparse": toolchain.cusparse,
+        "hip": toolchain.hip,
+        "gcc": toolchain.gcc,
+        "clang": toolchain.clang,
+        "compiler": toolchain.device_compiler,
+        "os": toolchain.os,
+    }
 
 
 def _check_architecture_spelling(toolchain: Toolchain, arch: str) -> None:
@@ -162,18 +177,6 @@ def _no_such_patch(toolchain: Toolchain, release: Release) -> str:
     if others := release.installable_patches():
         return f"{named} with no packages to install. Write {release.version} or {', '.join(others)}."
     return f"{named}. Write {release.version}; workbench.lock pins the patch."
-
-
-def _check_gcc(gcc: str, release: Release, others: Sequence[Release]) -> None:
-    if not gcc.isdecimal() or int(gcc) < _OLDEST_GCC:
-        raise UsageError(f'gcc {gcc}: write a major release, "{_OLDEST_GCC}" or later.')
-    if release.newest_gcc and int(gcc) > release.newest_gcc:
-        able = [other.version for other in others if (other.newest_gcc or 0) >= int(gcc)]
-        other = f", or {release.vendor} {able[0]}" if able else ""
-        raise UsageError(
-            f"gcc {gcc} is too new for {release.vendor} {release.version}. "
-            f"Use gcc {release.newest_gcc}{other}."
-        )
 
 
 def _check_cusparse(wanted: str, release: Release, releases: Sequence[Release]) -> None:

@@ -62,6 +62,7 @@ def describe_basis(outcome: GateOutcome) -> Iterator[Text]:
         yield Text(f"Compiled only, so that nothing of it ran: {', '.join(outcome.only_compiled)}.", "muted")
     if outcome.host_code_only:
         yield Text(f"Run with no GPU, so that no kernel ran: {', '.join(outcome.host_code_only)}.", "muted")
+    yield from (Text(text, "warning") for text in outcome.not_compared)
 
 
 def gate_annotations(outcome: GateOutcome, prefix: str) -> Iterator[str]:

@@ -29,6 +29,7 @@ from workbench.errors import Exit, Unavailable, UsageError, worst
 from workbench.file_locks import hold_if_free
 from workbench.files import state_folder, write_atomically
 from workbench.globs import unmatched
+from workbench.hashing import digest
 from workbench.matrix.features import Facts
 from workbench.matrix.model import BUILT_IN_SUITES
 from workbench.results import gate
@@ -39,6 +40,7 @@ from workbench.results.sources import TestedSources
 
 _T = TypeVar("_T")
 _PLAN, _ENDING = "run.json", "verdict.json"
+_LONGEST_SLUG = 240
 _ELSEWHERE = "latest-elsewhere"
 """Holds the path of the last run that was given an `--out`."""
 
@@ -70,6 +72,8 @@ class CellRecord(msgspec.Struct, frozen=True, kw_only=True):
     identity: dict[str, str] = {}
     """What must be unchanged for `--resume` to keep its results."""
     compile_only: bool = False
+    library_only: bool = False
+    """Its toolchain has no compiler for kernels, so it cannot have `own_cases`."""
     names: tuple[str, ...] = ()
     facts: Facts | None = None
     """These two are what `[[expect]]` tables were held against, kept so that `compare` can do the same."""
@@ -260,7 +264,8 @@ def _why_no_verdict(cases: Sequence[CaseResult]) -> str:
 
 def slug(cell_id: str) -> str:
     """A cell's id as a file name. GitHub's artifacts take no colon, which `gfx90a:xnack+` has."""
-    return cell_id.replace("/", "+").replace(":", "=")
+    name = cell_id.replace("/", "+").replace(":", "=")
+    return name if len(name) <= _LONGEST_SLUG else f"{name[: _LONGEST_SLUG - 21]}-{digest(cell_id)}"
 
 
 def latest_run(root: Path) -> Path:

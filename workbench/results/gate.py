@@ -66,6 +66,8 @@ class GateOutcome(msgspec.Struct, frozen=True, kw_only=True):
     sources: TestedSources | None = None
     selection: tuple[str, ...] = ()
     """The options that narrowed it, such as `--cases 'spmv/*'`."""
+    not_compared: tuple[str, ...] = ()
+    """Cases that a side has no compiler for, and of which the verdict says nothing."""
     differences: tuple[ComponentDifference, ...] = ()
     errors: tuple[Diagnostic, ...] = ()
     """Why the candidate did not build, apart from what stops the baseline too."""

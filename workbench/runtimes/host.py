@@ -22,7 +22,7 @@ from workbench.runtimes.variables import PRIVATE_FOLDERS, host_variables, with_a
 def host_toolchain(toolchain: Toolchain, needs: Needs, cache: Cache) -> tuple[dict[str, str], str]:
     """Its variables, and a digest that changes when it does."""
     name, home, usual = (
-        toolchain.compiler.program,
+        toolchain.release_compiler.program,
         toolchain.record.home_variables[0],
         toolchain.record.usual_home,
     )

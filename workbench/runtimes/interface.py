@@ -14,6 +14,15 @@ Notify = Callable[[str], None]
 
 
 @dataclass(frozen=True)
+class Pin:
+    """A package that a row's `versions` names."""
+
+    name: str
+    version: str
+    is_wheel: bool
+
+
+@dataclass(frozen=True)
 class Needs:
     """What a suite wants in its environment beyond the compiler and the sparse library."""
 
@@ -24,6 +33,8 @@ class Needs:
     """Static libraries and the tools that prune them."""
     untrimmed: bool = False
     """What only a project's own build may want, such as link-time optimisation and static libraries."""
+    pins: tuple[Pin, ...] = ()
+    """Those of `packages` and `pip` whose version is a part of the cell's name."""
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,16 @@ from functools import cache
 from pathlib import PurePosixPath
 
 import msgspec
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from workbench.errors import Unavailable, UsageError
+from workbench.matrix.features import is_release_of
 from workbench.matrix.lock import Resolution
 from workbench.matrix.model import Toolchain
+from workbench.matrix.systems import system_named
 from workbench.paths import IMAGES
-from workbench.runtimes.interface import Needs
+from workbench.runtimes.interface import Needs, Pin
 
 RECIPES = IMAGES / "recipes"
 _PACKAGE_SPEC = re.compile(r"(apt:)?\w[\w.+-]*([ =<>!~][\w .*,=<>!~|+]*)?")
@@ -97,6 +100,7 @@ class InstallPlan(Contents):
     base: str | None = None
     named: dict[str, str] = {}
     """The release that the toolchain's name gives to each component."""
+    pins: tuple[Pin, ...] = ()
 
     @property
     def has_prefix(self) -> bool:
@@ -123,6 +127,15 @@ class InstallPlan(Contents):
             if not f"{found}.".startswith(f"{wanted}."):
                 raise Unavailable(
                     f"the packages for {self.name} have {component} {found}, not {wanted}. {remedy}"
+                )
+        # pip installs last, so its copy of a package is the one that counts.
+        installed = {canonical(found.name): found.version for found in (*resolution.conda, *resolution.pip)}
+        for pin in self.pins:
+            found = installed.get(canonical(pin.name), "of no known version")
+            if not is_release_of(found, pin.version):
+                raise Unavailable(
+                    f"the packages for {self.key} have {pin.name} {found}, not {pin.version}. "
+                    f'If pip brings it, write "pip:{pin.name}" in `versions`. Else: {remedy}'
                 )
 
     def promised(self, resolution: Resolution) -> dict[str, str]:
@@ -161,16 +174,21 @@ def make_plan(toolchain: Toolchain, needs: Needs) -> InstallPlan:
     recipe = _recipe_of(toolchain)
     values = _values(toolchain, recipe)
     plan = InstallPlan(name=toolchain.name, key=_key(toolchain, needs), base=toolchain.image)
-    plan.named = _named(toolchain)
-    if recipe.base:
+    plan.named, plan.pins = _named(toolchain), needs.pins
+    for pin in needs.pins:
+        if not pin.is_wheel and _matches_any(pin.name, (*recipe.included, *recipe.from_debian)):
+            raise UsageError(
+                f"{pin.name} comes with {toolchain.name} in one version only; take it out of `versions`."
+            )
+    if toolchain.os:
+        plan.base = system_named(toolchain.os).image
+    elif recipe.base:
         plan.base = _fill(recipe.base, values)
     flags = _flags(toolchain, needs, recipe)
     for spec in needs.packages:
         name = package_name(spec)
         if _matches_any(name, recipe.absent):
-            raise UsageError(
-                f"{toolchain.name} has no package {name}; take it out of the suite's `packages`."
-            )
+            raise UsageError(f"{toolchain.name} has no package {name}; take it out of `packages`.")
         if _matches_any(name, recipe.included):
             flags.add("libraries")
         elif name.startswith("apt:") or _matches_any(name, recipe.from_debian):
@@ -200,6 +218,8 @@ def _named(toolchain: Toolchain) -> dict[str, str]:
     named = {toolchain.record.compilers[0].component: toolchain.release.version}
     if toolchain.hip:
         named["hip"] = toolchain.hip
+    if toolchain.clang:
+        named["clang"] = toolchain.clang
     return named
 
 
@@ -214,6 +234,11 @@ def notable_packages(toolchain: Toolchain, needs: Needs, resolution: Resolution)
 
 def package_name(spec: str) -> str:
     return re.split(r"[ =<>!~]", spec)[0]
+
+
+def canonical(name: str) -> str:
+    """pip takes `Foo_bar` and `foo-bar` for one package."""
+    return str(canonicalize_name(name))
 
 
 def _matches_any(name: str, patterns: Iterable[str]) -> bool:
@@ -249,6 +274,10 @@ def _flags(toolchain: Toolchain, needs: Needs, recipe: _Recipe) -> set[str]:
     optional = {
         "cusparse": toolchain.cusparse or (toolchain.release and "cusparse" in toolchain.release.pins),
         "hip": toolchain.hip,
+        "os": toolchain.os,
+        "clang": toolchain.has_clang,
+        "host-clang": toolchain.clang,
+        f"compiler-{toolchain.compiler.name}": True,
         "patch": toolchain.is_patch,
         "prefer": toolchain.release and "prefer" in toolchain.release.pins,
         "ready": toolchain.image or toolchain.on_host,
@@ -269,8 +298,15 @@ def _values(toolchain: Toolchain, recipe: _Recipe) -> dict[str, str]:
         if release.newest_gcc:
             values["gcc"] = str(release.newest_gcc)
         values |= recipe.defaults | release.pins
-    axes = {"gcc": toolchain.gcc, "cusparse": toolchain.cusparse, "hip": toolchain.hip}
-    return values | {name: value for name, value in axes.items() if value}
+    axes = {
+        "gcc": toolchain.gcc,
+        "clang": toolchain.clang,
+        "cusparse": toolchain.cusparse,
+        "hip": toolchain.hip,
+    }
+    # A distribution's default compiler is `g++`, and its others are like `g++-13`.
+    values |= {f"{name}_suffix": f"-{axes[name]}" if axes[name] else "" for name in ("gcc", "clang")}
+    return _read("common").defaults | values | {name: value for name, value in axes.items() if value}
 
 
 def _fill(text: str, values: Mapping[str, str]) -> str:
@@ -320,6 +356,6 @@ def _check_specs(needs: Needs) -> None:
         for spec in specs:
             if not form.fullmatch(spec):
                 raise UsageError(
-                    f"[suite] {key}: {spec!r} is not a name with an optional version, like 'numpy>=2'. "
+                    f"`{key}`: {spec!r} is not a name with an optional version, like 'numpy>=2'. "
                     "Install paths and URLs in the suite's `build`."
                 )

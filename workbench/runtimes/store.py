@@ -147,7 +147,7 @@ def contents_digest(plan: InstallPlan, resolution: Resolution) -> str:
     hashes = [package.sha256 for package in resolution.packages()]
     # What only chooses or checks the packages is left out, since their hashes are here.
     shaping = msgspec.structs.replace(
-        plan, key="", base=None, named=msgspec.UNSET, debian_prefer=msgspec.UNSET
+        plan, key="", base=None, named=msgspec.UNSET, pins=msgspec.UNSET, debian_prefer=msgspec.UNSET
     )
     return digest(_LAYOUT, shaping, hashes)
 

@@ -1,6 +1,6 @@
 """The compilers of device code."""
 
-from workbench.vendors.records import CompilerRecord, RunnerFlags
+from workbench.vendors.records import CompilerRecord, HostFile, RunnerFlags
 
 GLOBAL_FUNCTION = (
     r"\b__global__\s+(\w+(\([^;{}]{0,200}?\))?\s+){0,3}void\b|\bvoid\s+(\w+\([^;{}]{0,200}?\)\s+)?__global__\b"
@@ -23,6 +23,32 @@ def _nvcc_flags(arch: str | None, through_hip: bool) -> RunnerFlags:
             (*target, "-lhipsparse", "-lcusparse"),
         )
     return RunnerFlags(core, core, (*core, "-x", "cu"), (*target, "-lcusparse"))
+
+
+def _clang_cuda_flags(arch: str | None, _: bool) -> RunnerFlags:
+    # Real code only, as with nvcc. Clang warns of every toolkit that is newer than itself.
+    device = (
+        "-x",
+        "cuda",
+        f"--cuda-gpu-arch={arch}",
+        "--no-cuda-include-ptx=all",
+        "-Wno-unknown-cuda-version",
+    )
+    link = ("-lcusparse", "-lcudart_static", "-ldl", "-lrt", "-pthread")
+    return RunnerFlags(("-Wall",), ("-Wall",), ("-Wall", *device), link)
+
+
+def _made_by_nvcc(file: HostFile) -> bool:
+    """Its host compiler is given a generated file, whose name stays as a symbol."""
+    if file.symbols:
+        return any(".cudafe1." in symbol for symbol in file.symbols)
+    return "__nv_module_id" in file.sections
+
+
+def _made_by_clang(file: HostFile) -> bool:
+    if file.symbols:
+        return "__cuda_module_ctor" in file.symbols
+    return "__nv_module_id" not in file.sections and "clang version" in file.comment
 
 
 def _hipcc_flags(arch: str | None, _: bool) -> RunnerFlags:
@@ -53,10 +79,12 @@ def _gxx_flags(_arch: str | None, _: bool) -> RunnerFlags:
 
 
 NVCC = CompilerRecord(
+    name="nvcc",
     program="nvcc",
     component="nvcc",
     version_pattern=r"\bV(\d+\.\d+\.\d+)",
     producer="nvcc",
+    made=_made_by_nvcc,
     variables=("CUDACXX", "CUDAHOSTCXX", "NVCC_CCBIN"),
     flag_variables=("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
     runner_flags=_nvcc_flags,
@@ -65,7 +93,24 @@ NVCC = CompilerRecord(
     is_the_cxx_compiler=False,
 )
 
+CLANG_CUDA = CompilerRecord(
+    name="clang",
+    program="clang++",
+    component="clang",
+    has_own_releases=True,
+    version_pattern=r"clang version (\d+\.\d+\.\d+)",
+    producer="nvcc",  # The toolkit's ptxas signs its kernels, as it does nvcc's.
+    made=_made_by_clang,
+    variables=("CUDACXX",),
+    runner_flags=_clang_cuda_flags,
+    # The library comes before the source.
+    probe_flags=lambda arch: ["-Wl,--no-as-needed", "-lcudart"],
+    lists_device_includes=False,
+    is_the_cxx_compiler=False,
+)
+
 HIPCC = CompilerRecord(
+    name="hipcc",
     program="hipcc",
     component="hip",
     version_pattern=r"HIP version: (\d+\.\d+\.\d+)",
@@ -79,6 +124,7 @@ HIPCC = CompilerRecord(
 )
 
 ICPX = CompilerRecord(
+    name="icpx",
     program="icpx",
     component="icpx",
     version_pattern=r"Compiler (\d{4}\.\d+\.\d+)",
@@ -90,6 +136,7 @@ ICPX = CompilerRecord(
 )
 
 GXX = CompilerRecord(
+    name="gcc",
     program="g++",
     component="gcc",
     version_pattern=r"\) (\d+\.\d+\.\d+)",

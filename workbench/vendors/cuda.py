@@ -1,6 +1,6 @@
 """NVIDIA's CUDA."""
 
-from workbench.vendors.compilers import GLOBAL_FUNCTION, NVCC
+from workbench.vendors.compilers import CLANG_CUDA, GLOBAL_FUNCTION, NVCC
 from workbench.vendors.nvidia_gpus import NVIDIA_GPUS
 from workbench.vendors.records import Bundling, VendorRecord
 
@@ -44,9 +44,9 @@ CUDA = VendorRecord(
     maker="NVIDIA",
     language="CUDA",
     kernel_pattern=GLOBAL_FUNCTION,
-    compilers=(NVCC,),
+    compilers=(NVCC, CLANG_CUDA),
     gpus=NVIDIA_GPUS,
-    axes=("gcc", "cusparse", "hip"),
+    axes=("gcc", "clang", "compiler", "os", "cusparse", "hip"),
     architecture_pattern=r"sm_\d+[af]?",
     architecture_example="sm_90",
     base_architecture=lambda arch: arch.rstrip("af"),
@@ -62,7 +62,7 @@ CUDA = VendorRecord(
     other_variables="CUDAHOSTCXX|NVCC_(CCBIN|(PRE|AP)PEND_FLAGS)",
     components=("cudart", "cusparse"),
     release_libraries=("cudart",),
-    compiled_in=("nvcc", "gcc", "cudart"),
+    compiled_in=("nvcc", "gcc", "clang", "cudart"),
     shared_libraries=(
         "lib(cudart|cusparse|cublas|cusolver|cufft|curand|cufile|cupti|npp|nvrtc|nvJitLink|nvjpeg|hipsparse)"
     ),

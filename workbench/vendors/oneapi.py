@@ -44,6 +44,7 @@ ONEAPI = VendorRecord(
     kernel_pattern=r"[.>](parallel_for|single_task)\b",
     compilers=(ICPX,),
     gpus=INTEL_GPUS,
+    axes=("os",),
     has_cpu_device=True,
     home_variables=("CMPLR_ROOT", "MKLROOT", "TBBROOT"),
     usual_home="/opt/intel/oneapi/compiler/latest",

@@ -109,17 +109,33 @@ class RunnerFlags:
     link: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class HostFile:
+    """The marks that compilers left in an object, a library or a program."""
+
+    sections: frozenset[str]
+    symbols: frozenset[str]
+    """Empty if it was stripped."""
+    comment: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class CompilerRecord:
+    name: str
+    """As a row's `compiler` spells it."""
     program: str
     component: str
     """The name of its version in results and in `[[expect]]`. Its first two numbers are the release's."""
+    has_own_releases: bool = False
+    """It is no part of the toolkit, so its version is not the release's, and it needs no host compiler."""
     version_pattern: str
     """Finds that version in what `--version` prints."""
     producer: str
     """The name by which compiled files say that it made them."""
     producer_pattern: str | None = None
     """Finds the version that they give, in what `--version` prints, if that is another one."""
+    made: Callable[[HostFile], bool] = lambda file: False
+    """Whether a file with kernels shows its hand. It tells apart the compilers of one vendor."""
     variables: tuple[str, ...] = ()
     """Those by which a build is told of it, or of the host compiler behind it."""
     flag_variables: tuple[str, ...] = ()
@@ -160,12 +176,12 @@ class VendorRecord:
     kernel_pattern: str
     """Finds where a source file defines a kernel."""
     compilers: tuple[CompilerRecord, ...]
-    """Those that compile device code; the first is the default."""
+    """Those that compile device code; the first is the default, and tells the toolkit's release."""
     gpus: GpuDriver
 
     # Releases and architectures.
     axes: tuple[str, ...] = ()
-    """The keys of a `[[matrix]]` row that go with this vendor alone."""
+    """The keys of a `[[matrix]]` row that shape its toolchains, beside the release."""
     architecture_pattern: str | None = None
     """None if code is compiled for the device at run time."""
     architecture_example: str | None = None

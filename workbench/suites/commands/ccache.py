@@ -33,7 +33,9 @@ def lists_all_includes(cell: Cell, table: UserSuite) -> bool:
     nvcc tells it when asked with -MD, as CMake and Meson do. A Clang-based compiler lists only what its host
     pass includes, and a build that calls ccache itself may not ask.
     """
-    settings = repr((table.packages, table.pip, table.build, cell.env, cell.toolchain.activate))
+    settings = repr(
+        (table.packages, table.pip, table.build, cell.env, cell.packages, cell.toolchain.activate)
+    )
     return (
         cell.toolchain.compiler.lists_device_includes and "clang" not in settings and "ccache" not in settings
     )
