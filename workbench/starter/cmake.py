@@ -5,7 +5,7 @@ import re
 
 from workbench.starter import packages
 from workbench.starter.cmake_settings import Configuration
-from workbench.starter.cmake_variables import UNKNOWN
+from workbench.starter.cmake_variables import UNKNOWN, is_true
 from workbench.starter.cmake_walk import Call, Walk
 from workbench.starter.draft import Draft, Line, path_word
 from workbench.starter.project import Project, folders_above
@@ -14,7 +14,8 @@ from workbench.starter.toolkits import Toolkit
 # CMake 4 refuses a project that asks for a release before 3.5, or for the old side of their policies.
 _OLD_MINIMUM = re.compile(r"(2\.\d+|3\.[0-4])(\.\d+)*")
 _OLD_POLICY = re.compile(r"SET CMP00([0-5]\d|6[0-5]) OLD")
-_LINKS = re.compile(r".*link_librar(y|ies)|.*find_library")
+_LOOKS_FOR = re.compile(r"(?:find_package|FetchContent_Declare)\s*\(\s*([\w-]+)", re.IGNORECASE)
+_LINKS = re.compile(r".*link_librar(y|ies)|find_library")
 
 
 def read_cmake(project: Project, folder: str, toolkit: Toolkit) -> Draft:
@@ -40,8 +41,15 @@ def configure(draft: Draft, project: Project, folder: str) -> Configuration:
     if download := configuration.download:
         draft.download = f"it fetches {download}"
         draft.packages["git"] = "for its downloads"
-    packages.add_for_includes(draft, project.foreign_includes(_reached_files(project, folder, walk)))
-    packages.add_for_libraries(draft, _libraries(walk))
+    includes = project.foreign_includes(_reached_files(project, folder, walk))
+    packages.add_for_includes(draft, includes, _LOOKS_FOR.findall(configuration.text))
+    packages.note_dialect(draft, includes, configuration.text)
+    if is_true(walk.variables.get("Boost_USE_STATIC_LIBS") or "") is not False and _links_boost(walk):
+        draft.doubts.append(
+            "It sets Boost_USE_STATIC_LIBS, and conda-forge has no static Boost. Turn that off."
+        )
+    packages.add_for_libraries(draft, _libraries(walk, [call for call in walk.calls if call.is_certain]))
+    packages.add_for_libraries(draft, _libraries(walk, walk.calls), only_toolkit=True)
     _add_packages_looked_for(draft, walk)
     return configuration
 
@@ -50,6 +58,12 @@ def _is_old(walk: Walk) -> bool:
     minimums = [word for call in walk.named("cmake_minimum_required") for word in call.arguments]
     policies = [" ".join(call.arguments) for call in walk.named("cmake_policy")]
     return any(map(_OLD_MINIMUM.fullmatch, minimums)) or any(map(_OLD_POLICY.fullmatch, policies))
+
+
+def _links_boost(walk: Walk) -> bool:
+    return any(
+        call.arguments[0] == "Boost" and "COMPONENTS" in call.arguments for call in walk.named("find_package")
+    )
 
 
 def _reached_files(project: Project, folder: str, walk: Walk) -> list[str]:
@@ -63,9 +77,9 @@ def _reached_files(project: Project, folder: str, walk: Walk) -> list[str]:
     return reached
 
 
-def _libraries(walk: Walk) -> set[str]:
+def _libraries(walk: Walk, calls: list[Call]) -> set[str]:
     names = set()
-    for call in walk.calls:
+    for call in calls:
         for word in call.arguments:
             if word.startswith(("CUDA::", "roc::", "hip::")):
                 names.add(word.partition("::")[2])
@@ -79,7 +93,8 @@ def _add_packages_looked_for(draft: Draft, walk: Walk) -> None:
     for call in walk.named("find_package"):
         name = call.arguments[0]
         if UNKNOWN not in name and _is_needed(call, walk):
-            packages.add_required(draft, name, f"find_package({name})")
+            is_own = name == walk.variables.get("CMAKE_PROJECT_NAME")
+            packages.add_required(draft, name, f"find_package({name})", call.is_certain and not is_own)
     for call in walk.named("pkg_check_modules", "pkg_search_module"):
         if "REQUIRED" in call.arguments:
             for module in (word for word in call.arguments[1:] if not word.isupper() and UNKNOWN not in word):

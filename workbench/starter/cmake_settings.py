@@ -47,6 +47,11 @@ class Configuration:
     def download(self) -> str | None:
         return _download(self.walk)
 
+    @property
+    def text(self) -> str:
+        """Of the files that are read."""
+        return "\n".join(map(self._project.text, dict.fromkeys(self.walk.files)))
+
     def _turn_on(self) -> None:
         """One switch may uncover another."""
         for _ in range(2):
@@ -114,7 +119,7 @@ class Configuration:
         if not settings.is_architecture(name, self._toolkit):
             return None
         default = self.walk.declared.get(name, "")
-        value = settings.architecture_value(name, default, self._text(), self._toolkit)
+        value = settings.architecture_value(name, default, self.text, self._toolkit)
         is_needed = name in self.walk.variables.used_unset or name in self._required()
         return value or (self._toolkit.usual_arch if is_needed and "_" in name else None)
 
@@ -127,7 +132,7 @@ class Configuration:
                     name for name in call.unset if re.search(rf"NOT (DEFINED )?{_word(name)}", call.condition)
                 ]
             elif re.search(r"(flag|option|var\w*)_required|required?_(flag|option|var)", call.name):
-                names += call.arguments[:1]
+                names += [name for name in call.arguments[:1] if name not in self.walk.assigned]
         plain = filter(settings.PLAIN_NAME.fullmatch, dict.fromkeys(names))
         return [name for name in plain if name not in self._given]
 
@@ -138,12 +143,9 @@ class Configuration:
         return names if settings.switches(names, self._toolkit) else [*names, *undeclared]
 
     def _choices(self, name: str) -> list[str]:
-        compared = re.findall(rf'{_word(name)}\}}?"? +(?:STREQUAL|MATCHES) +"?([\w-]+)', self._text())
+        compared = re.findall(rf'{_word(name)}\}}?"? +(?:STREQUAL|MATCHES) +"?([\w-]+)', self.text)
         listed = [call.arguments for call in self.walk.named("set_property") if name in call.arguments[:2]]
         return [*compared, *(word for arguments in listed for word in arguments[4:])]
-
-    def _text(self) -> str:
-        return "\n".join(map(self._project.text, dict.fromkeys(self.walk.files)))
 
     def _trial(self, name: str, value: str) -> Walk:
         return Walk(self._project, self._folder, self._given | {name: value})

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 UNKNOWN = "\0"
 """Stands in a value for a part that only CMake could tell."""
 ROOT = "/project"
-_LONGEST_VALUE = 4000
+LONGEST_VALUE = 4000
+_LONGEST_CONDITION = 100
 _DEEPEST_REFERENCE = 8
 _REFERENCE = re.compile(r"\$(ENV)?\{([^${}]*)\}")
 _SET_BY_CMAKE = re.compile(r"CMAKE_.*|PROJECT_.*|.*_(FOUND|VERSION\w*|(SOURCE|BINARY)_DIR|POPULATED)")
@@ -55,7 +56,7 @@ class Variables:
     def expand(self, text: str) -> str:
         for _ in range(_DEEPEST_REFERENCE):
             text, count = _REFERENCE.subn(self._referred_to, text)
-            if len(text) > _LONGEST_VALUE:
+            if len(text) > LONGEST_VALUE:
                 return UNKNOWN
             if not count:
                 break
@@ -63,6 +64,8 @@ class Variables:
 
     def truth(self, words: Sequence[str]) -> bool | None:
         """Of a condition; None if it cannot be known."""
+        if len(words) > _LONGEST_CONDITION:
+            return None
         for operator, decisive in (("OR", True), ("AND", False)):
             if len(parts := _split(words, operator)) > 1:
                 truths = [self.truth(part) for part in parts]

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from workbench.branches.scripts.outline import Conditional, OutlineItem, Statement, cmake_words, outline_cmake
 from workbench.branches.source import Unbalanced
-from workbench.starter.cmake_variables import ROOT, UNKNOWN, Variables
+from workbench.starter.cmake_variables import LONGEST_VALUE, ROOT, UNKNOWN, Variables
 from workbench.starter.project import Project, within
 
 _MOST_COMMANDS = 60_000
@@ -45,11 +45,13 @@ class Walk:
         self.files: list[str] = []
         self.declared: dict[str, str] = {}
         """Options and cache variables, with their defaults."""
+        self.assigned: set[str] = set()
         self.conditions: list[str] = []
         self.tested_unset: dict[str, None] = {}
         self.absent_folders: list[str] = []
         self.variables = Variables(given, self._exists)
         self._project = project
+        self._open_files: set[str] = set()
         self._routines: dict[str, tuple[list[str], Sequence[OutlineItem]]] = {}
         self._is_certain, self._depth, self._steps = True, 0, 0
         self._condition: tuple[str, Sequence[str]] = ("", ())
@@ -136,6 +138,8 @@ class Walk:
             self._assign(name, *arguments)
 
     def _assign(self, command: str, first: str, *rest: str) -> None:
+        if command == "set" and rest and "CACHE" not in rest:
+            self.assigned.add(first)
         if command in _DECLARES:
             self._declare(first, rest[1] if len(rest) > 1 else "OFF")
         elif command == "set" and "CACHE" in rest and "FORCE" not in rest and "INTERNAL" not in rest:
@@ -145,13 +149,14 @@ class Walk:
             self._set(first, ";".join(word for word in value if word != "PARENT_SCOPE"))
         elif command == "list" and first == "APPEND" and rest:
             earlier = self.variables.values.get(rest[0])
-            self.variables.values[rest[0]] = ";".join(filter(None, (earlier, *rest[1:])))
+            self.variables.values[rest[0]] = ";".join(filter(None, (earlier, *rest[1:])))[:LONGEST_VALUE]
         elif command == "string" and first in ("TOLOWER", "TOUPPER") and len(rest) == 2:
             self._set(rest[1], rest[0].lower() if first == "TOLOWER" else rest[0].upper())
         elif command == "cmake_parse_arguments":
             prefix = rest[1] if first == "PARSE_ARGV" and len(rest) > 1 else first
             self.variables.unknown_prefixes = tuple({*self.variables.unknown_prefixes, f"{prefix}_"})
         elif command == "find_package":
+            self.assigned.add(f"{first.upper()}_EXECUTABLE")
             self.variables.unknown_prefixes += (f"{first}_LIB", f"{first.upper()}_LIB")
         elif _WRITES_VARIABLES.fullmatch(command):
             self.variables.values |= {word: UNKNOWN for word in (first, *rest) if word.isidentifier()}
@@ -180,10 +185,12 @@ class Walk:
 
     def _read(self, path: str, values: dict[str, str]) -> None:
         name = _in_project(path)
-        if name in self._project.names:
+        if name in self._project.names and name not in self._open_files:
             self.files.append(name)
+            self._open_files.add(name)
             values = values | {"CMAKE_CURRENT_LIST_DIR": posixpath.dirname(path)}
             self._descend(_outline(self._project.text(name)), values)
+            self._open_files.remove(name)
 
     def _descend(self, items: Sequence[OutlineItem], values: dict[str, str]) -> None:
         if self._depth < _DEEPEST_CALL:

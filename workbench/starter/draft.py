@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from workbench.runtimes.recipes import package_name
 from workbench.starter.toolkits import Toolkit
 
 
@@ -28,8 +29,14 @@ class Draft:
     exit_code_test: str | None = None
     download: str | None = None
     """What makes the build use the network."""
+    last_release: str | None = None
+    """The last that its code is expected to build with."""
     doubts: list[str] = field(default_factory=list)
     """What the user may have to settle before it builds."""
+
+    def add_package(self, spec: str, why: str) -> None:
+        if package_name(spec) not in map(package_name, self.packages):
+            self.packages[spec] = why
 
     def add_command(self, command: str, options: list[Line]) -> None:
         """Options with notes go into an array, where each can have a comment."""

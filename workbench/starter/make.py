@@ -27,7 +27,9 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     draft = Draft(toolkit, "Make")
     has_sources = bool(project.sources_for(toolkit, folder))
     draft.uses_toolkit = has_sources and bool(re.search(toolkit.compiler_sign, text))
-    packages.add_for_includes(draft, project.foreign_includes(files))
+    includes = project.foreign_includes(files)
+    packages.add_for_includes(draft, includes)
+    packages.note_dialect(draft, includes, text)
     packages.add_for_libraries(draft, _LIBRARY.findall(_unconditional(text)))
 
     defaults: dict[str, str] = {}

@@ -16,39 +16,59 @@ _ALWAYS_THERE = re.compile(
     r"|intelsycl|inteldpcpp|mkl|packagehandlestandardargs",
     re.IGNORECASE,
 )
+_STANDARD = re.compile(r"(?:-std[= ](?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD +|(?:cxx|cuda)_std_)(\d\d)")
 
 
 class _Dependency(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    names: tuple[str, ...]
+    names: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
 
 
-def add_for_includes(draft: Draft, includes: Iterable[Include]) -> None:
-    """A header under an `#if` may be optional, so it calls only for what every whole toolkit has."""
+def add_for_includes(draft: Draft, includes: Iterable[Include], looked_for: Iterable[str] = ()) -> None:
+    """Every whole toolkit has its own parts. Any other library may be optional.
+
+    It is left out if its header is under an `#if`, or if the build looks for it and so decides by itself.
+    """
+    decided_by_build = {_package_for(name, draft) for name in looked_for}
     for header, is_conditional in sorted(includes):
-        package = toolkit_package(header, draft.toolkit.vendor)
-        for name, dependency in _dependencies().items():
-            if is_among(header, dependency.headers):
-                package = name
-        if package and (not is_conditional or is_part_of_toolkit(package)):
-            draft.packages.setdefault(package, f"for <{header}>")
+        holders = [name for name, found in _dependencies().items() if is_among(header, found.headers)]
+        package = holders[0] if holders else toolkit_package(header, draft.toolkit.vendor)
+        if package and (is_part_of_toolkit(package) or not (is_conditional or package in decided_by_build)):
+            draft.add_package(package, f"for <{header}>")
 
 
-def add_for_libraries(draft: Draft, libraries: Iterable[str]) -> None:
+def add_for_libraries(draft: Draft, libraries: Iterable[str], only_toolkit: bool = False) -> None:
     """Any that no package is known to hold may be the project's own."""
     for library in sorted(libraries):
         name = library.removesuffix("_static")
-        if package := _package_for(name, draft):
-            draft.packages.setdefault(package, f"for {library}")
-        if package and name != library and is_part_of_toolkit(package):
-            draft.doubts.append(f"It links {library}, which only {package[:-4]}-static has, up to CUDA 13.2.")
+        package = _package_for(name, draft)
+        if package is None or (only_toolkit and not is_part_of_toolkit(package)):
+            continue
+        draft.add_package(package, f"for {library}")
+        if name != library and is_part_of_toolkit(package):
+            static = package.replace("-dev", "-static")
+            draft.doubts.append(
+                f"It links static libraries. Add {static} where the release has it, or link shared ones."
+            )
 
 
-def add_required(draft: Draft, name: str, asked_by: str) -> None:
+def add_required(draft: Draft, name: str, asked_by: str, is_certain: bool = True) -> None:
     if package := _package_for(name, draft):
-        draft.packages.setdefault(package, f"for {asked_by}")
-    elif not _ALWAYS_THERE.fullmatch(name):
+        draft.add_package(package, f"for {asked_by}")
+    elif is_certain and not _ALWAYS_THERE.fullmatch(name):
         draft.doubts.append(f"No package is known for {asked_by}. If the build needs one, add it.")
+
+
+def note_dialect(draft: Draft, includes: Iterable[Include], build_files: str) -> None:
+    """A gate needs a baseline that builds."""
+    toolkit = draft.toolkit
+    uses_templates = any(include.header.startswith(toolkit.templates) for include in includes)
+    standards = _STANDARD.findall(build_files)
+    if uses_templates and standards and max(standards) < "17":
+        draft.last_release = toolkit.last_without_cxx17
+        draft.doubts.append(
+            f"It uses Thrust or CUB as C++{max(standards)}, which {draft.last_release} is the last to allow."
+        )
 
 
 def _package_for(name: str, draft: Draft) -> str | None:

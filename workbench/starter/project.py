@@ -68,7 +68,8 @@ class Project:
 
     @cached_property
     def _path_endings(self) -> set[str]:
-        parts = [name.split("/") for name in self.includes]
+        templates = [name.removesuffix(".in") for name in self.names if name.endswith(".in")]
+        parts = [name.split("/") for name in (*self.includes, *templates)]
         return {"/".join(path[start:]) for path in parts for start in range(len(path))}
 
 

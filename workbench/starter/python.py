@@ -50,6 +50,11 @@ def read_python(project: Project, folder: str, toolkit: Toolkit) -> Draft:
         install += ' "${options[@]/#/-Csetup-args=}"'
     else:
         _configure_setuptools(draft, project, folder, script)
+    if re.search(
+        "setuptools.scm|hatch.vcs|use_scm_version", script + project.text(within(folder, "pyproject.toml"))
+    ):
+        draft.pip["setuptools-scm"] = ""
+        draft.build.append(Line("export SETUPTOOLS_SCM_PRETEND_VERSION=0", "the suite's copy has no .git"))
     draft.build += [*_variables(script, toolkit), Line(install)]
     if draft.download is None and re.search(r"urlretrieve|urlopen", script):
         draft.doubts.append('setup.py can download files. If it must, add network = "build".')

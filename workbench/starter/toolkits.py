@@ -35,6 +35,10 @@ class Toolkit:
     arch_export: str | None = None
     """Gives the compiler the architecture behind the build's back."""
     torch_export: str | None = None
+    templates: tuple[str, ...] = ()
+    """The folders of template libraries that came to need C++17."""
+    last_without_cxx17: str | None = None
+    needs_docker: bool = False
 
 
 _NUMBER = "${WORKBENCH_ARCH#sm_}"
@@ -55,14 +59,14 @@ TOOLKITS = (
         usual_home=r"/(usr/local|opt)/cuda[\d.-]*",
         choice="cuda|nvidia|nvcc",
         arch_variable=(
-            r"(\w+_)?((cuda|gpu|nvcc|nv|sm)_?(arch\w*|compute\w*|cc|sms?|targets?|gencodes?)"
+            r"(\w+_)?((cuda|gpu|nvcc|nv|sm)_?(arch\w*|compute\w*|sms?|targets?|gencodes?)|(cuda|gpu)_cc"
             r"|compute(_cap\w*)?|gencodes?(_flags)?|sms?|sm_version)|arch(s|_flags?)?"
         ),
         arch_forms=(
             (r"(sm_\d+[af]?[ ;,]*)+", "$WORKBENCH_ARCH"),
             (r"compute_\d+", f"compute_{_NUMBER}"),
             (r"(\d{2,3}[af]?(-real|-virtual)?[ ;,]*)+", _NUMBER),
-            (r"(\d{1,2}\.\d(\+PTX)?[ ;,]*)+|auto|common", _DOTTED),
+            (r"(\d{1,2}\.\d(\+PTX)?[ ;,]*)+", _DOTTED),
             (_NVCC_ARCH, "-arch=$WORKBENCH_ARCH"),
         ),
         usual_arch=_NUMBER,
@@ -70,6 +74,8 @@ TOOLKITS = (
         meson_options=("-Dcuda_args=-arch=$WORKBENCH_ARCH",),
         arch_export="NVCC_APPEND_FLAGS=-arch=$WORKBENCH_ARCH",
         torch_export=f"TORCH_CUDA_ARCH_LIST={_DOTTED}",
+        templates=("thrust/", "cub/"),
+        last_without_cxx17="12.9",
     ),
     Toolkit(
         vendor="rocm",
@@ -95,6 +101,7 @@ TOOLKITS = (
             "-DGPU_TARGETS=$WORKBENCH_ARCH",
         ),
         arch_export="HIPCC_COMPILE_FLAGS_APPEND=--offload-arch=$WORKBENCH_ARCH",
+        needs_docker=True,
     ),
     Toolkit(
         vendor="oneapi",

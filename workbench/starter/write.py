@@ -5,7 +5,9 @@ import shlex
 from pathlib import Path
 
 import msgspec
+from packaging.version import Version
 
+from workbench.catalog import Catalog
 from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.defaults import default_rows, project_row
@@ -31,7 +33,7 @@ def write_starter(path: Path) -> str:
             f"Wrote {path}. No CMake, Meson, Make or Python build of GPU code was found, so it has the "
             f"built-in suite.\nNext: workbench run{option}"
         )
-    rows = [_able_to_run(project_row(catalog, draft.toolkit.vendor), draft) for draft in drafts]
+    rows = [_row(catalog, draft) for draft in drafts]
     text = SUPPORT
     for row, draft in zip(rows, drafts, strict=True):
         name = "project" if draft is drafts[0] else f"project-{draft.toolkit.vendor}"
@@ -40,7 +42,12 @@ def write_starter(path: Path) -> str:
     return _summary(path, drafts, rows[0], option)
 
 
-def _able_to_run(row: Row, draft: Draft) -> Row:
+def _row(catalog: Catalog, draft: Draft) -> Row:
+    vendor = draft.toolkit.vendor
+    row = project_row(catalog, vendor)
+    newest = getattr(row, vendor)[-1]
+    if draft.last_release and Version(draft.last_release) < Version(newest):
+        row = msgspec.structs.replace(row, **{vendor: (draft.last_release, newest)})
     return row if draft.test or draft.exit_code_test else msgspec.structs.replace(row, device="none")
 
 
@@ -50,10 +57,12 @@ def _summary(path: Path, drafts: list[Draft], row: Row, option: str) -> str:
     vendor = drafts[0].toolkit.vendor
     sides = [f"{vendor}-{version}" for version in getattr(row, vendor)]
     command = f"gate {' '.join(sides)}" if len(sides) == 2 else "run"
+    without_engine = "" if drafts[0].toolkit.needs_docker else " With no Docker engine, add --runtime local."
     lines = [
         f"Wrote {path}: {found}. Its comments say what was guessed.",
         *(f"  {doubt}" for doubt in doubts),
-        f"Next: workbench {command}{option}    (with no Docker engine, add --runtime local)",
+        f"Next: workbench {command}{option}",
+        f"  A gate's first toolchain is one that you use today, and may be any release.{without_engine}",
         f"For legacy branches, fill in [support] and run: workbench branches suggest{option}",
     ]
     return "\n".join(lines)
