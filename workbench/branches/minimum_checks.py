@@ -8,7 +8,8 @@ import re
 
 from workbench.branches.scripts.outline import Conditional, OutlineItem, Statement, heads_of, statements_in
 
-ADVICE = "it enforces the minimum version; raise it to the new minimum"
+RAISE_IT = "raise it to the new minimum"
+ADVICE = f"it enforces the minimum version; {RAISE_IT}"
 
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 _SAYS_TOO_OLD = re.compile(

@@ -5,17 +5,22 @@ import os
 import shutil
 import signal
 import tempfile
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
-from workbench.branches.findings import Chore, apply_edits
+from workbench.branches.configurations import Mask
+from workbench.branches.findings import Chore, Edit, FileFindings, apply_edits
+from workbench.branches.minimum_checks import RAISE_IT
 from workbench.branches.project import SourceProject, matches
 from workbench.branches.scan import examine
-from workbench.branches.tree import repository_top
+from workbench.branches.tree import SourceTree, repository_top
 from workbench.errors import Unavailable
 from workbench.files import replacing, run_git
 
+Rewrite = Callable[[SourceProject, FileFindings, list[Edit]], str]
 # Each of these overrides a setting of the user's that would change the bytes of a diff.
 _PLAIN_DIFF = (
     f"--git-dir={os.devnull}",
@@ -41,9 +46,13 @@ class Patch:
     root: Path
     changes: dict[str, tuple[bytes, bytes]]
     """Each file's bytes before and after."""
-    chores: list[Chore]
-    suspicious: list[Chore]
+    chores: list[Chore] = field(default_factory=list)
+    suspicious: list[Chore] = field(default_factory=list)
     """The suspicious guards that the config does not accept."""
+
+    @property
+    def lines_removed(self) -> int:
+        return sum(len(old.splitlines()) - len(new.splitlines()) for old, new in self.changes.values())
 
     def diff(self) -> bytes:
         """With paths from the top of the repository, where `git apply` expects them."""
@@ -97,53 +106,86 @@ def compare(folder: Path, *arguments: str) -> bytes:
     return done.stdout
 
 
-def prune(project: SourceProject, simplify: bool = False) -> Patch:
+def with_texts(project: SourceProject, texts: Mapping[str, str]) -> SourceProject:
+    return dataclasses.replace(project, tree=project.tree.changed(texts))
+
+
+def patch_of(tree: SourceTree, texts: Mapping[str, str]) -> Patch:
+    changes = {
+        path: (tree.text(path).encode("latin-1"), texts[path].encode("latin-1")) for path in sorted(texts)
+    }
+    return Patch(tree.root, changes)
+
+
+def _as_it_is(project: SourceProject, findings: FileFindings, edits: list[Edit]) -> str:
+    return apply_edits(findings.text, edits)
+
+
+def prune(project: SourceProject, simplify: bool = False, rewrite: Rewrite = _as_it_is) -> Patch:
+    """`rewrite` makes a file's new text from its edits."""
     tree = project.tree
-    chores: list[Chore] = []
     texts: dict[str, str] = {}
+    chores: list[Chore] = []
     suspicious: list[Chore] = []
-    changed = _round(project, None, simplify, chores, suspicious)
+    examined = list(examine(project))
+    for findings in examined:
+        chores += chores_of(project, findings, simplify)
+        for arm in (arm for arms in findings.conditionals() for arm in arms):
+            if not arm.test or not arm.test.suspicion:
+                continue
+            if reason := _why_accepted(project, findings.path, arm.condition):
+                chores.append(Chore(findings.path, arm.line, f"{arm.test.suspicion} (accepted: {reason})"))
+            else:
+                suspicious.append(Chore(findings.path, arm.line, arm.test.suspicion))
     # Removing one conditional may show another to be dead, and a second run must find nothing.
-    while changed:
+    while changed := _round(project, examined, simplify, rewrite):
         texts |= changed
-        later = dataclasses.replace(project, tree=tree.changed(texts))
-        changed = _round(later, set(changed), simplify, [], [])
+        project = with_texts(project, changed)
+        examined = list(examine(project, changed))
     chores += [
         Chore(path, line, f"not read: {why}")
         for path, (line, why) in tree.unreadable.items()
         if project.is_selected(path)
     ]
-    changes = {
-        path: (tree.text(path).encode("latin-1"), texts[path].encode("latin-1")) for path in sorted(texts)
+    return dataclasses.replace(
+        patch_of(tree, texts), chores=sorted({*chores, *suspicious}), suspicious=suspicious
+    )
+
+
+def chores_of(project: SourceProject, findings: FileFindings, simplify: bool) -> list[Chore]:
+    path, pruning = findings.path, findings.prune(simplify)
+    if pruning.edits and project.tree.is_generated(path):
+        line = min((arm.line for arms in findings.conditionals() for arm in arms if arm.legacy), default=1)
+        return [Chore(path, line, "this file is generated; prune its source and generate it again")]
+    current = current_checks(project, findings)
+    return [
+        chore for chore in pruning.chores if chore.line not in current or not chore.what.endswith(RAISE_IT)
+    ]
+
+
+def current_checks(project: SourceProject, findings: FileFindings) -> set[int]:
+    """The lines of the checks that refuse even the last release before a minimum, and so are up to date."""
+    universe = project.universe
+    last_dropped: Mask = 0
+    for earlier, later in pairwise(toolkit for toolkit in universe.toolkits if toolkit.listed):
+        if earlier.platform == later.platform and later.mask & universe.promised:
+            last_dropped |= earlier.mask & ~universe.supported
+    lines = {chore.line for chore in findings.prune(simplify=False).chores if chore.what.endswith(RAISE_IT)}
+    return {
+        arms[0].line
+        for arms in findings.conditionals()
+        if arms[0].line in lines and any(arm.legacy and arm.takers & last_dropped for arm in arms)
     }
-    return Patch(tree.root, changes, sorted(set(chores + suspicious)), suspicious)
 
 
 def _round(
-    project: SourceProject,
-    only: set[str] | None,
-    simplify: bool,
-    chores: list[Chore],
-    suspicious: list[Chore],
+    project: SourceProject, examined: list[FileFindings], simplify: bool, rewrite: Rewrite
 ) -> dict[str, str]:
     changed = {}
-    for findings in examine(project, only):
-        path, pruning = findings.path, findings.prune(simplify)
-        arms = [arm for conditional in findings.conditionals() for arm in conditional]
-        for arm in arms:
-            if not arm.test or not arm.test.suspicion:
-                continue
-            if reason := _why_accepted(project, path, arm.condition):
-                chores.append(Chore(path, arm.line, f"{arm.test.suspicion} (accepted: {reason})"))
-            else:
-                suspicious.append(Chore(path, arm.line, arm.test.suspicion))
-        if pruning.edits and project.tree.is_generated(path):
-            line = min((arm.line for arm in arms if arm.legacy), default=1)
-            chores.append(Chore(path, line, "this file is generated; prune its source and generate it again"))
-            continue
-        chores += pruning.chores
-        if (text := apply_edits(findings.text, pruning.edits)) != findings.text:
-            changed[path] = text
+    for findings in examined:
+        text = rewrite(project, findings, findings.prune(simplify).edits)
+        if text != findings.text and not project.tree.is_generated(findings.path):
+            changed[findings.path] = text
     return changed
 
 

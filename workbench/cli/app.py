@@ -18,6 +18,7 @@ from workbench.cli import (
     maintenance,
     project,
     prune,
+    raising,
     report,
     run,
     verify,
@@ -33,6 +34,7 @@ app.add_typer(gate.app)
 app.add_typer(kernels.app)
 app.add_typer(api.app)
 branches.app.add_typer(prune.app)
+branches.app.add_typer(raising.app)
 branches.app.add_typer(verify.app)
 app.add_typer(branches.app)
 app.add_typer(docs.app)

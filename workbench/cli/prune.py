@@ -47,7 +47,7 @@ def prune(
     diff = patch.diff() if output == "json" or not write else b""
     if write:
         patch.write()
-    removed = sum(len(old.splitlines()) - len(new.splitlines()) for old, new in patch.changes.values())
+    removed = patch.lines_removed
     if output == "json":
         files = list(map(printable, patch.changes))
         text = diff.decode(errors="replace")

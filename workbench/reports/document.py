@@ -21,6 +21,11 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Task(Text):
+    """An item of a checklist. What stands between backticks is code."""
+
+
+@dataclass(frozen=True)
 class Heading:
     text: str
 

@@ -3,7 +3,18 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from workbench.reports.document import Block, Code, Document, Heading, Link, Table, Text, as_text, printable
+from workbench.reports.document import (
+    Block,
+    Code,
+    Document,
+    Heading,
+    Link,
+    Table,
+    Task,
+    Text,
+    as_text,
+    printable,
+)
 
 COMMENT_BYTES = 65_000
 """GitHub refuses a comment of over 65,536 characters."""
@@ -29,6 +40,8 @@ def _pieces(block: Block) -> Iterator[str]:
     match block:
         case Heading(text):
             yield f"\n\n### {_escape(text)}"
+        case Task(text):
+            yield f"\n- [ ] {_with_code(text)}"
         case Text():
             yield f"\n\n{_entry(block)}"
         case Code(text):
@@ -47,6 +60,13 @@ def _row(entries: Iterable[str | Text]) -> str:
 
 def _entry(entry: Text) -> str:
     return _SIGNS.get(entry.tone, "") + _escape(entry.text)
+
+
+def _with_code(text: str) -> str:
+    """Code holds no backtick and no line end, so nothing in it can get out of its span."""
+    pieces = re.split("(`[^`]+`)", " ".join(printable(text).split()))
+    words = (piece if index % 2 else _escape(piece) for index, piece in enumerate(pieces))
+    return " ".join(filter(None, words))
 
 
 def _escape(text: str) -> str:

@@ -56,6 +56,9 @@ class Assignments:
     def is_set(self, name: str) -> bool:
         return name in self._values
 
+    def is_set_once(self, name: str) -> bool:
+        return len(self._values.get(name, ())) == 1
+
     def may_turn_on(self, option: str) -> bool:
         """Other than by giving it a default."""
         values = self._values.get(option, ())

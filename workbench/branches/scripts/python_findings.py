@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Iterator
 
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.findings import Chore, Pruning, apply_edits
@@ -17,7 +16,7 @@ from workbench.branches.scripts.outline import (
     outline_python,
     statements_in,
 )
-from workbench.branches.scripts.python_names import PythonNames
+from workbench.branches.scripts.python_names import PythonNames, newly_unused
 from workbench.branches.scripts.script_findings import Found, ScriptFindings
 from workbench.branches.source import IDENTIFIER
 from workbench.branches.verdicts import Arm
@@ -36,18 +35,11 @@ class PythonFindings(ScriptFindings):
     def prune(self, simplify: bool) -> Pruning:
         pruning = super().prune(simplify)
         if pruning.edits:
-            pruning.chores += self._unused_imports(apply_edits(self.text, pruning.edits))
+            pruned = apply_edits(self.text, pruning.edits)
+            for statement, name in newly_unused(self._statements, self.text, pruned):
+                how = "imported" if "import" in statement.code.split() else "defined"
+                pruning.chores.append(Chore(self.path, statement.line, f"{name} is {how} and no longer used"))
         return pruning
-
-    def _unused_imports(self, pruned: str) -> Iterator[Chore]:
-        before, after = IDENTIFIER.findall(self.text), IDENTIFIER.findall(pruned)
-        for statement in self._statements:
-            imported = re.fullmatch(r"(?:from \S+ )?c?import (.*)", statement.code)
-            if not imported:
-                continue
-            for name in re.findall(r"(\w+)\s*(?:,|\)|$)", imported[1]):
-                if after.count(name) == 1 and before.count(name) > 1:
-                    yield Chore(self.path, statement.line, f"{name} is imported and no longer used")
 
     def _find_aliases(self) -> dict[str, str]:
         """Variables that hold a version, and that nothing else in the file can bind."""

@@ -1,9 +1,12 @@
 """What the names in a Python or Cython file stand for, as far as its imports show."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import Literal
 
 from workbench.branches.scripts.outline import OutlineItem, Statement, statements_in
+from workbench.branches.source import IDENTIFIER
 
 VersionClass = Literal["Version", "LooseVersion", "TorchVersion"]
 """They differ: to `LooseVersion`, "11.0" is less than "11.0.0", and `Version` does not compare with text."""
@@ -81,3 +84,14 @@ class PythonNames:
             else:
                 name = origin = words[0].partition(".")[0]
             self.imports.setdefault(name, set()).add(origin)
+
+
+def newly_unused(statements: list[Statement], before: str, after: str) -> Iterator[tuple[Statement, str]]:
+    """The imports and private helpers that a file's text used before, and names only once after."""
+    old, new = (Counter(IDENTIFIER.findall(text)) for text in (before, after))
+    for statement in statements:
+        if imported := re.fullmatch(r"(?:from \S+ )?c?import (.*)", statement.code):
+            names = re.findall(r"(\w+)\s*(?:,|\)|$)", imported[1])
+        else:
+            names = re.findall(r"^(?:(?:def|class) )?(_[^\W_]\w*)\s*[(:=]", statement.code)
+        yield from ((statement, name) for name in names if new[name] == 1 < old[name])

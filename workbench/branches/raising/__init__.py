@@ -1,0 +1,1 @@
+"""`branches raise`: the whole change that a new minimum calls for."""
