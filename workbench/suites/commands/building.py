@@ -104,7 +104,7 @@ def run_build(
         build=workspace.build,
         vendor=request.cell.toolchain.vendor,
         failed=status != 0,
-        packages=table.packages,
+        packages=(*table.packages, *request.cell.packages),
     )
     if status:
         errors = [found for found in diagnostics if not found.tolerated]
