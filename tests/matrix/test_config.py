@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from workbench.errors import UsageError
 from workbench.matrix.cells import expand
 from workbench.matrix.config import load_config, parse_config
-from workbench.matrix.starter import write_starter
 from workbench.matrix.support import Support, override_support
+from workbench.starter.write import write_starter
 
 ROW = '[[matrix]]\ncuda = ["12.9"]\n'
 
