@@ -36,16 +36,16 @@ def test_the_catalog_has_the_versions_that_the_headers_declare():
 
 @pytest.mark.parametrize("library", LIBRARIES, ids=lambda library: library.name)
 def test_branches_allows_the_value_that_each_header_gives_a_macro(checkout, library):
-    toolkits = {
-        (toolkit.platform, toolkit.versions.first): toolkit
-        for toolkit in checkout.project().universe.toolkits
-    }
+    project = checkout.project()
+    toolkits = {(toolkit.platform, toolkit.versions.first): toolkit for toolkit in project.universe.toolkits}
     for column, release in enumerate(library.releases):
         toolkit = toolkits[library.vendor, triple(release)]
         assert toolkit.listed
         for macro in library.version_macros.keys() & MACROS.keys():
-            low, high = MACROS[macro].encode(toolkit)
-            assert low <= library.version_macros[macro][column] <= high, (macro, release)
+            value = library.version_macros[macro][column]
+            spans = [span for span, mask in project.values(macro).items() if mask & toolkit.mask]
+            assert len(spans) == (value is not None), (macro, release)
+            assert all(low <= value <= high for low, high in spans), (macro, release)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,8 @@ class Checkout:
 
     def project(self, *support):
         config = load_config(start=self.root)
-        return open_project(self.root, config, override_support(config.file.support, support))
+        promised = override_support(config.file.support, support, config.file.branches.libraries)
+        return open_project(self.root, config, promised)
 
     def scan(self, *support):
         return scan(self.project(*support))

@@ -2,6 +2,8 @@ import pytest
 
 from workbench.branches.version_macros import MACROS, providers_of
 
+CCCL = ["thrust/version.h", "cub/version.cuh", "cuda/std/version"]
+
 
 @pytest.mark.toolchain
 @pytest.mark.parametrize(
@@ -11,7 +13,7 @@ from workbench.branches.version_macros import MACROS, providers_of
             "cuda",
             "12.9",
             "nvcc",
-            ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cusparse.h", "cusparse_v2.h"],
+            ["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "cusparse.h", "cusparse_v2.h", *CCCL],
         ),
         ("oneapi", "2025.3", "icpx -fsycl", ["mkl.h", "mkl_version.h", "sycl/sycl.hpp"]),
     ],

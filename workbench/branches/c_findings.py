@@ -8,7 +8,7 @@ from workbench.branches.checked_switches import arm_bodies, sets_a_checked_switc
 from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
 from workbench.branches.logic import TooHard
 from workbench.branches.minimum_checks import c_arm_refuses
-from workbench.branches.simplify import simplified
+from workbench.branches.simplify import CONNECTIVE, simplified
 from workbench.branches.source import IDENTIFIER, Directive, ParsedSource, may_use, tokenize, without_comments
 from workbench.branches.translation_unit import ProjectAnalysis, TranslationUnit
 from workbench.branches.verdicts import Arm, Assessment, GuardJudge, VersionGuard, survivors
@@ -90,15 +90,14 @@ class CFindings:
         logic, test = self._analysis.logic, arm.test
         if not arm.is_guard or not test or test.suspicion or test.problem:
             return None
-        if (
-            not re.search(r"&&|\|\|", arm.condition)
-            or not logic.possible(arm.reached) & self._judge.supported
-        ):
+        if not CONNECTIVE.search(arm.condition) or not logic.possible(arm.reached) & self._judge.supported:
             return None
 
         def may_go(operand: str) -> bool:
             names = frozenset(IDENTIFIER.findall(operand))
-            tests_the_platform = names - {"defined"} <= NAMES and not re.search(r"[<>=]", operand)
+            tests_the_platform = names - {"defined", "and", "or", "not"} <= NAMES and not re.search(
+                r"[<>=]", operand
+            )
             return self._analysis.derived.mentioned_in(operand, names) and not tests_the_platform
 
         def is_same(condition: str) -> bool:

@@ -1,6 +1,7 @@
 """Every configuration that ever was or may be, and which of them a project supports.
 
-A configuration is a toolkit and, for CUDA, the host pass or the device pass for one architecture.
+A configuration is a toolkit and, for CUDA, the host pass or the device pass for one architecture. Where
+`[support]` has ranges for libraries, it also has one of a few sets of their versions.
 """
 
 import re
@@ -13,7 +14,7 @@ from packaging.specifiers import Specifier, SpecifierSet
 
 from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
-from workbench.matrix.support import Platform, Support
+from workbench.matrix.support import LIBRARIES, Platform, Support
 from workbench.vendors import VENDORS
 
 Mask: TypeAlias = int
@@ -35,6 +36,8 @@ TITLES = {
 # The highest minor or patch number, and the highest major number, that a release is taken to have.
 LAST = 99
 LAST_MAJOR = 9999
+# Each library whose first series is told from the later ones doubles the configurations.
+_MOST_SPLIT_LIBRARIES = 3
 
 
 class Span(NamedTuple):
@@ -61,6 +64,17 @@ class Versions(NamedTuple):
         return Span(min(ends), max(ends))
 
 
+EVERY_VERSION = Versions((0, 0, 0), (LAST_MAJOR, LAST, LAST))
+
+
+class LibrarySet(NamedTuple):
+    """The versions of the libraries that `[support]` has ranges for."""
+
+    versions: dict[str, Versions]
+    label: str = ""
+    is_supported: bool = True
+
+
 @dataclass(eq=False)
 class Toolkit:
     """A patch release, or a run of releases that the catalog does not list."""
@@ -80,10 +94,11 @@ class Configuration(NamedTuple):
     toolkit: Toolkit
     architecture: Span | None
     """The value of `__CUDA_ARCH__`; none in the host pass."""
+    libraries: str = ""
 
     def __str__(self) -> str:
         device = f", device pass for sm_{self.architecture.low // 10}" if self.architecture else ""
-        return self.toolkit.label + device
+        return self.toolkit.label + self.libraries + device
 
 
 class Universe:
@@ -99,24 +114,35 @@ class Universe:
         like_cuda, apart = (
             Toolkit("other", Versions((0, 0, 0), (0, 0, 0)), TITLES["other"]) for _ in range(2)
         )
-        self.toolkits += [like_cuda, apart]
+        declared = [Toolkit("other", Versions((0, 0, 0), (0, 0, 0)), name) for name in support.platforms]
+        self.toolkits += [*declared, like_cuda, apart]
         self.configurations: list[Configuration] = []
         self.platforms: dict[str, Mask] = dict.fromkeys((*PLATFORMS, "other"), 0)
         self.architectures: dict[Span, Mask] = {}
+        self.libraries: dict[str, dict[Versions, Mask]] = {name: {} for name in support.library_ranges}
+        self.outdated: Mask = 0
+        """Those whose libraries may be outside their ranges."""
+        library_sets = _library_sets(support.library_ranges)
         for toolkit in self.toolkits:
-            self._add(toolkit)
+            for library_set in library_sets:
+                self._add(toolkit, library_set)
         self.all: Mask = (1 << len(self.configurations)) - 1
         self.listed = self.where(lambda toolkit: toolkit.listed)
         """Those whose release is known to exist."""
         self.device: Mask = sum(self.architectures.values())
         """CUDA's device passes."""
-        self.other, self._like_cuda = self.platforms["other"], like_cuda.mask
+        self.declared = {toolkit.label: toolkit.mask for toolkit in declared}
+        """The project's own platforms. They are among `platforms["other"]`."""
+        self.other: Mask = like_cuda.mask | apart.mask
+        """The platforms that nobody has declared."""
+        self._like_cuda = like_cuda.mask
         oldest = int(oldest_arch.removeprefix("sm_")) * 10 if oldest_arch else 0
         retired = sum(mask for span, mask in self.architectures.items() if span.high < oldest)
+        retired |= self.outdated
         self.promised = self.where(self._is_promised) & ~retired
         """Those that `[support]` names."""
         silent = [platform for platform in PLATFORMS if getattr(support, platform) is None]
-        self.unmentioned = self.on([*silent, "other"])
+        self.unmentioned = self.on(silent) | self.other
         """Those on platforms that `[support]` neither names nor drops."""
         self.supported = self.promised | (self.unmentioned & ~retired)
         """Those that may not lose a branch."""
@@ -129,7 +155,11 @@ class Universe:
         return self.where(lambda toolkit: toolkit.versions.first >= first)
 
     def on(self, platforms: Collection[str]) -> Mask:
-        return sum(mask for platform, mask in self.platforms.items() if platform in platforms)
+        found = 0
+        for platform, mask in (*self.platforms.items(), *self.declared.items()):
+            if platform in platforms:
+                found |= mask
+        return found
 
     def built_like(self, platforms: Collection[str]) -> Mask:
         """The configurations whose build may have the options of these platforms."""
@@ -151,16 +181,24 @@ class Universe:
         """The oldest of these configurations, preferring a release that exists."""
         return lowest((mask & self.listed) or mask)
 
-    def _add(self, toolkit: Toolkit) -> None:
+    def _add(self, toolkit: Toolkit, library_set: LibrarySet) -> None:
+        added = 0
         for architecture in (None, *toolkit.architectures):
             bit = 1 << len(self.configurations)
-            self.configurations.append(Configuration(toolkit, architecture))
-            toolkit.mask |= bit
+            self.configurations.append(Configuration(toolkit, architecture, library_set.label))
+            added |= bit
             if architecture:
                 self.architectures[architecture] = self.architectures.get(architecture, 0) | bit
-        self.platforms[toolkit.platform] |= toolkit.mask
+        toolkit.mask |= added
+        self.platforms[toolkit.platform] |= added
+        for name, versions in library_set.versions.items():
+            self.libraries[name][versions] = self.libraries[name].get(versions, 0) | added
+        if not library_set.is_supported:
+            self.outdated |= added
 
     def _is_promised(self, toolkit: Toolkit) -> bool:
+        if toolkit.platform == "other":
+            return self.support.platforms.get(toolkit.label) == "any"
         promise = getattr(self.support, toolkit.platform, None)
         return promise == "any" or (promise not in (None, "none") and meets(promise, toolkit.versions))
 
@@ -195,6 +233,10 @@ def triple(version: str) -> Triple:
     return major, minor, patch
 
 
+def library_title(name: str) -> str:
+    return LIBRARIES.get(name, name)
+
+
 def meets(promise: str, versions: Versions) -> bool:
     """Whether the range holds any of the versions."""
     clauses = SpecifierSet(promise)
@@ -217,6 +259,45 @@ def _allows(clause: Specifier, version: Triple) -> bool:
     ignores_patches = clause.operator in ("<=", "==") and clause.version.count(".") == 1
     parts = version[:2] if ignores_patches else version
     return clause.contains(".".join(map(str, parts)))
+
+
+def _library_sets(ranges: Mapping[str, str]) -> list[LibrarySet]:
+    """The supported ones, and one for all else, so that a branch for an old library has a taker."""
+    if not ranges:
+        return [LibrarySet({})]
+    sets = [LibrarySet({})]
+    for index, (name, promise) in enumerate(ranges.items()):
+        first, last = _ends(name, promise)
+        parts = {Versions(first, last): ""}
+        # `MAJOR > 2 || (MAJOR == 2 && MINOR >= 10)` can be decided only with the series apart.
+        if first[1:] != (0, 0) and first[0] < last[0] and index < _MOST_SPLIT_LIBRARIES:
+            later = f" with {library_title(name)} {first[0] + 1} or later"
+            parts = {Versions(first, (first[0], LAST, LAST)): "", Versions((first[0] + 1, 0, 0), last): later}
+        sets = [
+            LibrarySet({**earlier.versions, name: versions}, earlier.label + label)
+            for earlier in sets
+            for versions, label in parts.items()
+        ]
+    return [*sets, LibrarySet(dict.fromkeys(ranges, EVERY_VERSION), " with an unsupported library", False)]
+
+
+def _ends(name: str, promise: str) -> Versions:
+    """The oldest and the newest version in a library's range. A gap between them counts as supported."""
+    if promise == "any":
+        return EVERY_VERSION
+    candidates = set(EVERY_VERSION)
+    for clause in SpecifierSet(promise):
+        major, minor, patch = triple(clause.version)
+        # `>=90000` for `>=9.0` would make every branch for a real release dead.
+        if major > LAST_MAJOR or (name in LIBRARIES and major > LAST // 4) or max(minor, patch) > LAST:
+            raise UsageError(f'[support] {name} = "{promise}": write the version with dots, like ">=9.1".')
+        for step in (-1, 0, 1):
+            candidates |= {(major, minor, patch + step), (major, minor + step, 0), (major + step, 0, 0)}
+            candidates |= {(major, minor + step, LAST), (major + step, LAST, LAST)}
+    allowed = [one for one in candidates if min(one) >= 0 and meets(promise, Versions(one, one))]
+    if not allowed:
+        raise UsageError(f'[support] {name} = "{promise}" holds no release; correct the range.')
+    return Versions(min(allowed), max(allowed))
 
 
 def _toolkits(releases: list[Release], support: Support) -> list[Toolkit]:

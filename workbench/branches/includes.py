@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from workbench.branches.source import Directive, ParsedSource, may_use
 from workbench.branches.tree import UNITS, SourceTree, becomes, suffix
-from workbench.branches.version_macros import RESERVED, Provider, providers_of
+from workbench.branches.version_macros import RESERVED, Provider, providers_of, tells_a_platform
 
 _MAY_BE_THE_SYSTEMS = re.compile(r"<(sys/)?[a-z0-9]+\.h$")
 # The standard library's headers and the vendors', which test only reserved names.
@@ -112,11 +112,10 @@ class Includes:
         later = [
             spelling(include) for include in source.includes if include.hash > source.macros[macro][0].hash
         ]
-        if any(
-            not self.resolve(path, spelled).files and not _IGNORES_OUR_MACROS.match(spelled)
-            for spelled in later
-        ):
-            return False
+        for spelled in later:
+            is_unread = not self.resolve(path, spelled).files or spelled[1:] in self._tree.declared
+            if is_unread and not _IGNORES_OUR_MACROS.match(spelled):
+                return False
         return not any(may_use(self._tree.text(file), macro) for file in self.reached_from([path]) - {path})
 
     @cached_property
@@ -168,6 +167,8 @@ class Includes:
 
     def _resolve(self, folder: str, spelled: str) -> IncludeTarget:
         quoted, name = spelled[0] == '"', spelled[1:]
+        if name in self._tree.declared:
+            return IncludeTarget((name,))
         known_folders = [folder, *self._search_path] if quoted else self._search_path
         for base in known_folders:
             if path := self._files.get(posixpath.normpath(posixpath.join(base, name))):
@@ -181,7 +182,8 @@ class Includes:
         files, providers = tuple(bases.values()), providers_of(name)
         # A name in brackets may be a system header that shares its name with one of the project's.
         may_be_the_systems = not quoted and not near and _MAY_BE_THE_SYSTEMS.match(spelled)
-        certain = not (providers or may_be_the_systems or _IGNORES_OUR_MACROS.match(spelled))
+        may_be_a_vendors = tells_a_platform(name) or (providers and not quoted and not near)
+        certain = not (may_be_a_vendors or may_be_the_systems or _IGNORES_OUR_MACROS.match(spelled))
         # A vendor's name may well mean the project's own header: in quotes, or right in its `include`.
         shadowed = bool(files) if quoted else any(base.endswith("/include") for base in near)
         return IncludeTarget(files, certain or not files, frozenset() if shadowed else providers)

@@ -4,7 +4,7 @@ Such a build compiles the CUDA sources without CUDA's headers, so `CUDART_VERSIO
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -48,6 +48,13 @@ def _platform_in(text: str) -> str:
     return _ALIASES.get(found[0], found[0]) if found else text
 
 
+def _is_about(sign: _Sign, platform: str) -> bool:
+    name = _platform_in(sign.what)
+    if name != sign.what:
+        return name == _ALIASES.get(platform.upper(), platform.upper())
+    return re.match(rf"includes (.*[/_])?{platform}[/_.]", sign.what, re.IGNORECASE) is not None
+
+
 class OtherPlatforms:
     def __init__(
         self,
@@ -55,6 +62,7 @@ class OtherPlatforms:
         includes: Includes,
         is_explained: Callable[[str], bool],
         is_own: Callable[[str], bool],
+        declared: Collection[str] = (),
     ) -> None:
         """`is_explained` tells the macros whose platforms are known; `is_own`, the paths not excluded."""
         self._tree, self._includes, self._is_explained = tree, includes, is_explained
@@ -63,6 +71,8 @@ class OtherPlatforms:
         self._everywhere: _Sign | None = None
         self._local: dict[str, _Sign] = {}
         for sign in (*self._alternatives_to_cuda(), *self._known_names()):
+            if any(_is_about(sign, platform) for platform in declared):
+                continue
             if not sign.is_local:
                 self._names.add(_platform_in(sign.what))
             if is_own(sign.path) and not sign.is_local:
@@ -111,7 +121,7 @@ class OtherPlatforms:
             # An `#else` is chosen by the conditions above it.
             deciding = [arm] if arm.condition else chain[:-2]
             macros = {name for part in deciding for name in part.names} - {"defined"}
-            if all(map(self._is_explained, macros)) or any(map(version_macros.providers_of, names)):
+            if all(map(self._is_explained, macros)) or any(map(version_macros.tells_a_platform, names)):
                 continue
             if strangers := sorted(name for name in names if not _FAMILIAR_HEADER.match(name)):
                 selector = _SELECTOR.fullmatch(arm.condition)

@@ -14,20 +14,21 @@ from workbench.branches import version_macros
 from workbench.branches.build_scripts import BuildScripts
 from workbench.branches.compile_commands import CompileCommands, read_build
 from workbench.branches.configurations import TITLES, Mask, Span, Toolkit, Universe
+from workbench.branches.declared_libraries import DeclaredLibraries
 from workbench.branches.device_code import needs_a_gpu_compiler
 from workbench.branches.imitations import Imitations
 from workbench.branches.includes import Includes, IncludeTarget
+from workbench.branches.library_versions import LibraryVersions
 from workbench.branches.other_platforms import OtherPlatforms
 from workbench.branches.source import IDENTIFIER, Definition, Directive, parse_definition
 from workbench.branches.tree import SourceTree, list_files, repository_top, suffix
-from workbench.branches.version_macros import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, Provider
+from workbench.branches.version_macros import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, TOOLKIT, Provider
 from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.schema import ApiSettings
-from workbench.matrix.support import Branches, Support
+from workbench.matrix.support import Branches, Support, check_names
 
-TOOLKIT = "TOOLKIT$"
-"""Prefixes a vendor's macro in a formula, where it means the toolkit's value whatever is included."""
+__all__ = ["TOOLKIT", "Presence", "SourceProject", "matches", "open_project"]
 
 
 class Presence(NamedTuple):
@@ -60,6 +61,11 @@ class SourceProject:
         return BuildScripts(self.tree)
 
     @cached_property
+    def library_versions(self) -> LibraryVersions:
+        declared = DeclaredLibraries(self.facts.libraries)
+        return LibraryVersions(self.tree, self.universe, declared, self.api.own_cccl)
+
+    @cached_property
     def imitations(self) -> Imitations:
         return Imitations(self.tree, self.includes, self._is_excluded)
 
@@ -69,7 +75,11 @@ class SourceProject:
             return macro in version_macros.NAMES or macro in self.definitions or macro in self.facts.options
 
         return OtherPlatforms(
-            self.tree, self.includes, is_explained, lambda path: not self._is_excluded(path)
+            self.tree,
+            self.includes,
+            is_explained,
+            lambda path: not self._is_excluded(path),
+            self.universe.declared,
         )
 
     def is_in_scope(self, path: str) -> bool:
@@ -95,6 +105,7 @@ class SourceProject:
 
     def ask_about(self, unmentioned: Mask, path: str) -> str:
         """These configurations are on platforms that the config is silent about: how to settle them."""
+        unmentioned &= self.universe.unmentioned
         silent = [name for name, mask in self.universe.platforms.items() if mask & unmentioned]
         if silent == ["other"]:
             return (
@@ -133,7 +144,12 @@ class SourceProject:
     @cached_property
     def definitions(self) -> dict[str, dict[Definition, Mask]]:
         """The macros that the build generates, and the configurations that have each definition."""
-        tables = [(self.universe.all, {**self.build.formulas, **self.facts.define})]
+        tables = [
+            (
+                self.universe.all,
+                {**self.library_versions.formulas(), **self.build.formulas, **self.facts.define},
+            )
+        ]
         tables += [
             (self.universe.built_like([platform]), table) for platform, table in self.facts.define_on.items()
         ]
@@ -185,7 +201,7 @@ class SourceProject:
 
     def _any_compiler_may_read(self, name: str, path: str) -> bool:
         """Then a test for Intel's compiler really varies, and no missing header is to blame."""
-        if version_macros.provider_of(name) != version_macros.ICPX:
+        if version_macros.provider_of(name) not in version_macros.INTELS_SYCL:
             return False
         elsewhere = self.compiled_in(path) & self.universe.promised & ~self.universe.platforms["oneapi"]
         return bool(elsewhere) or not self.provided(name)
@@ -214,11 +230,13 @@ class SourceProject:
 
     def provided(self, name: str) -> Mask:
         """The configurations in which including a vendor's header defines its macro."""
+        if name in self.library_versions.macros:
+            return self.library_versions.provided(name)
         provider = MACROS[name].provider
-        if provider == version_macros.ICPX and self.scripts.has_other_sycl_compilers:
+        if provider in version_macros.INTELS_SYCL and self.scripts.has_other_sycl_compilers:
             return 0
         # On another platform, `sycl.hpp` is likely to belong to a compiler that is not Intel's.
-        elsewhere = () if provider == version_macros.ICPX else provider.elsewhere
+        elsewhere = () if provider in version_macros.INTELS_SYCL else provider.elsewhere
         return self.having(name) & self.universe.on((provider.vendor, *elsewhere))
 
     def imitated(self, name: str, path: str) -> Mask:
@@ -227,7 +245,7 @@ class SourceProject:
             return self.universe.all
         # Another platform's headers may imitate CUDA's.
         is_cudas = name == ARCH or (name in MACROS and MACROS[name].provider.vendor == "cuda")
-        mask = self.universe.other if is_cudas else 0
+        mask = self.universe.platforms["other"] if is_cudas else 0
         for definer in self.imitations.before(name, path):
             mask |= self.compiled_in(definer)
         return mask
@@ -241,6 +259,8 @@ class SourceProject:
             return {Span(1, 1): self.universe.on((*FLAGS[name][1], "rocm"))}
         if name in FLAGS:
             return {Span(1, 1): self.universe.on(FLAGS[name][1])}
+        if name in self.library_versions.macros:
+            return self.library_versions.values(name)
         provider, encode = MACROS[name].provider, MACROS[name].encode
         renamed = name == "CUDA_VERSION" and self._uses_torchs_hipify()
         own = self.universe.partition(
@@ -281,9 +301,15 @@ def open_project(path: Path, config: Config, support: Support) -> SourceProject:
         raise UsageError(f"{path} does not exist; name a file or folder of the project.")
     root = _root(path, config)
     facts = _with_preset(config.file.branches)
+    check_names(support, facts)
     universe = Universe(config.catalog, support, facts.oldest_arch)
     scope = "" if path == root else path.relative_to(root).as_posix()
-    tree = SourceTree(root, list_files(root))
+    paths, headers = list_files(root), DeclaredLibraries(facts.libraries).headers
+    if own := sorted(headers.keys() & paths):
+        raise UsageError(
+            f"[branches.libraries] names {own[0]}, which is your own; name the library's header."
+        )
+    tree = SourceTree(root, paths, declared=headers)
     return SourceProject(tree, universe, facts, read_build(root), scope, config.file.api)
 
 

@@ -40,11 +40,26 @@ def _mkl(value: int) -> bool:
     return year < 2100 and not 0 < rest < 100
 
 
+def _cudnn(value: int) -> bool:
+    """8.9 is 8900, but 9.1 is 90100. As a bound between the two series, 9000 will do."""
+    return 1000 <= value <= 9000 or 89999 <= value < 400000
+
+
+def _nccl(value: int) -> bool:
+    """2.8 is 2800, but 2.9 is 20900. As a bound between the two, 2900 will do."""
+    return 1000 <= value <= 2900 or 20899 <= value < 100000
+
+
+def _thrust(value: int) -> bool:
+    return 100000 <= value < 10**6 and (value % 100000 < 3000 or _round_bound(value))
+
+
 def _mkl_encoding(year: int, update: int) -> int:
     return year * 10000 + update * (100 if year >= 2025 else 1)
 
 
 _CUDA: tuple[Callable[[int], bool], Encoder] = (_cuda, lambda major, minor: major * 1000 + minor * 10)
+_THRUST: tuple[Callable[[int], bool], Encoder] = (_thrust, lambda major, minor: major * 100000 + minor * 100)
 _RULES: dict[str, tuple[Callable[[int], bool], Encoder]] = {
     "CUDA_VERSION": _CUDA,
     "CUDART_VERSION": _CUDA,
@@ -59,7 +74,22 @@ _RULES: dict[str, tuple[Callable[[int], bool], Encoder]] = {
     ),
     ARCH: (lambda value: 100 <= value < 4000, lambda major, minor: major * 100 + minor * 10),
     "__CUDACC_VER_MAJOR__": (lambda value: value < 100, lambda major, _: major),
+    "CUDNN_VERSION": (_cudnn, lambda major, minor: major * (10000 if major >= 9 else 1000) + minor * 100),
+    "NCCL_VERSION_CODE": (_nccl, lambda major, minor: major * (10000 if minor >= 9 else 1000) + minor * 100),
+    "THRUST_VERSION": _THRUST,
+    "CUB_VERSION": _THRUST,
+    "CCCL_VERSION": (
+        lambda value: 2 * 10**6 <= value < 10**8,
+        lambda major, minor: major * 10**6 + minor * 1000,
+    ),
     "HIP_VERSION_MAJOR": (lambda value: value < 100, lambda major, _: major),
+}
+# With major numbers of one digit and minor ones of two, a wrong threshold does not tell what was meant.
+_EXAMPLES = {
+    "NCCL_VERSION_CODE": (2, 18),
+    "THRUST_VERSION": (1, 15),
+    "CUB_VERSION": (1, 15),
+    "CCCL_VERSION": (2, 8),
 }
 
 
@@ -67,6 +97,10 @@ def suspect(macro: str, threshold: int) -> str | None:
     """Why nobody can have meant this comparison, if that is so."""
     if macro not in _RULES or threshold <= 1 or _RULES[macro][0](threshold):
         return None
+    if macro in _EXAMPLES:
+        major, minor = _EXAMPLES[macro]
+        encoded = _RULES[macro][1](major, minor)
+        return f"{threshold} is not how {macro} encodes a version; {major}.{minor} is {encoded}"
     major, minor = _intended(str(threshold), years="INTEL" in macro)
     meant = _RULES[macro][1](major, minor)
     return f"{threshold} is not how {macro} encodes a version; did you mean {meant}, for {major}.{minor}?"

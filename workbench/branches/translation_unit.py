@@ -20,6 +20,7 @@ from workbench.branches.includes import IncludeTarget, may_override, spelling
 from workbench.branches.logic import Condition, Logic, TooHard
 from workbench.branches.misleading_files import doubt_about
 from workbench.branches.project import TOOLKIT, SourceProject
+from workbench.branches.scripts.switch_states import cmake_switch_state, where_defined
 from workbench.branches.source import Directive, ParsedSource, tokenize
 from workbench.branches.verdicts import Assessment
 from workbench.branches.version_macros import MACROS, NAMES, Provider
@@ -183,21 +184,26 @@ class TranslationUnit:
                 if suspicion := evaluator.suspicion(expression, place.names & NAMES):
                     return Assessment(logic.unknown(undecided), suspicion=suspicion)
                 truth = logic.either(truth, logic.both(case, evaluator.decide(expression)))
-                for name, when in self._unknown_versions(tokens):
-                    missing[name] = logic.either(missing.get(name, 0), logic.both(case, when))
+                for remedy, when in self._unknown_versions(tokens):
+                    missing[remedy] = logic.either(missing.get(remedy, 0), logic.both(case, when))
         except TooHard as problem:
             return Assessment(logic.unknown(undecided), problem=str(problem))
         except RecursionError:
             return Assessment(logic.unknown(undecided), problem="it nests too deeply to decide")
-        return Assessment(truth, gaps=tuple((when, self._ask_for(name)) for name, when in missing.items()))
+        return Assessment(truth, gaps=tuple((when, remedy) for remedy, when in missing.items()))
 
     def _unknown_versions(self, tokens: list[Token]) -> Iterator[tuple[str, Condition]]:
-        """The macros that should hold a version, and when they hold a value that is not known."""
+        """When a macro that should hold a version has a value that is not known, and what would give it."""
         for token in tokens:
-            if isinstance(token, MacroNode) and token.name in self._analysis.derived.names:
-                for when, meaning in token.state:
-                    if isinstance(meaning, Opaque):
-                        yield token.name, when
+            if not isinstance(token, MacroNode) or token.name not in self._analysis.derived.names:
+                continue
+            for when, meaning in token.state:
+                macro = meaning.macro if isinstance(meaning, VendorValue) else ""
+                if remedy := self._project.library_versions.ask_for(macro):
+                    yield remedy, when
+            for when, meaning in token.state:
+                if isinstance(meaning, Opaque):
+                    yield self._ask_for(token.name), when
 
     def _ask_for(self, name: str) -> str:
         """How the user can supply this macro's value."""
@@ -275,8 +281,11 @@ class TranslationUnit:
         logic, project, state = self._logic, self._project, self._undefined
         if name in project.definitions:
             for definition, configurations in project.definitions[name].items():
-                state = self._assign(state, configurations, definition)
+                defined = where_defined(project, self._analysis.evaluator, name, definition)
+                state = self._assign(state, logic.both(configurations, defined), definition)
             return state
+        if name in project.scripts.switches and name not in NAMES and name not in project.facts.options:
+            return cmake_switch_state(project, self._analysis.evaluator, name)
         if name not in NAMES:
             outside = logic.both(self._analysis.defined_in(name), logic.unknown(f"defined({name})"))
             outside = logic.either(outside, project.requiring(name))

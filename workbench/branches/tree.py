@@ -97,10 +97,18 @@ def list_files(root: Path) -> list[str]:
 
 
 class SourceTree:
-    def __init__(self, root: Path, paths: list[str], changes: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        paths: list[str],
+        changes: Mapping[str, str] | None = None,
+        declared: Mapping[str, str] | None = None,
+    ) -> None:
         self.root = root
         self.paths = paths
         self.changes = dict(changes or {})
+        self.declared = dict(declared or {})
+        """The text of the headers that stand for the config's libraries. They are not among `paths`."""
         self.unreadable: dict[str, tuple[int, str]] = {}
         """The line and the problem, for each file that was asked for in vain."""
         self._summaries: dict[str, FileSummary] = {}
@@ -108,7 +116,9 @@ class SourceTree:
 
     def changed(self, changes: Mapping[str, str]) -> "SourceTree":
         """The same tree with other text in some files."""
-        tree = SourceTree(self.root, sorted({*self.paths, *changes}), {**self.changes, **changes})
+        tree = SourceTree(
+            self.root, sorted({*self.paths, *changes}), {**self.changes, **changes}, self.declared
+        )
         tree._summaries = {path: summary for path, summary in self._summaries.items() if path not in changes}
         tree._sources = {path: source for path, source in self._sources.items() if path not in changes}
         return tree
@@ -126,7 +136,7 @@ class SourceTree:
 
     @cached_property
     def summaries(self) -> dict[str, FileSummary]:
-        for path in self.of_language("c"):
+        for path in (*self.of_language("c"), *self.declared):
             if path not in self._summaries:
                 self._summaries[path] = _summarize(self._bytes(path))
         # Whatever is included is a header, whatever its suffix.
@@ -190,6 +200,8 @@ class SourceTree:
         return bool(_GENERATED.search(self.text(path), 0, 1500))
 
     def _bytes(self, path: str) -> bytes:
+        if path in self.declared:
+            return self.declared[path].encode("latin-1")
         if path in self.changes:
             return self.changes[path].encode("latin-1")
         try:

@@ -112,7 +112,12 @@ class GuardJudge:
                 logic.possible(skipped) & self.compiled_in, "skips", "skipped"
             )
         for when, remedy in test.gaps:
-            if logic.possible(logic.both(when, arm.reached)) & self._promised:
+            # No line of config says what the headers of the project's own platform define.
+            if (
+                logic.possible(logic.both(when, arm.reached))
+                & self._promised
+                & ~self._universe.platforms["other"]
+            ):
                 if witnesses := self._witnesses_despite(test, arm.taken, skipped):
                     return "live", witnesses
                 return "unknown", remedy
@@ -141,6 +146,9 @@ class GuardJudge:
 
     def _history(self, others: Mask, present: str, past: str) -> str:
         why = f"no supported configuration {present} it"
+        if others and not others & ~self._universe.outdated:
+            return f"{why}; a library outside its range {past} it"
+        others &= ~self._universe.outdated
         listed = [toolkit for toolkit in self._universe.toolkits if toolkit.listed and toolkit.mask & others]
         if not others:
             return f"{why}, nor does any other"

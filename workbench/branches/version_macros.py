@@ -5,10 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from workbench.branches.configurations import LAST, LAST_MAJOR, Span, Toolkit, Versions
+from workbench.branches.bundled_libraries import bundled
+from workbench.branches.configurations import EVERY_VERSION, LAST, Span, Toolkit, Triple, Versions
 from workbench.vendors.records import Vendor
 
 Encoding = Callable[[Toolkit], Span | None]
+TOOLKIT = "TOOLKIT$"
+"""Prefixes a vendor's macro in a formula, where it means the toolkit's value whatever is included."""
 ARCH = "__CUDA_ARCH__"
 CUDA_COMPILER = "__CUDACC__"
 OTHER_SYCL_COMPILERS = ("__ADAPTIVECPP__", "__ACPP__", "__HIPSYCL__")
@@ -30,6 +33,8 @@ class Provider:
     """Matches the includes that are sure to bring the macros in."""
     elsewhere: tuple[str, ...] = ()
     """The other platforms that may have it."""
+    tells_the_platform: bool = True
+    """False for a library that a project may have a copy or a port of, on any platform."""
 
 
 _ANYWHERE = ("cuda", "rocm", "cpu", "other")
@@ -53,6 +58,15 @@ HIPSPARSE = Provider(
 BUILD = Provider("the build", "rocm")
 MKL = Provider("mkl_version.h", "oneapi", r"mkl(_version)?\.h|oneapi/mkl\.hpp", _ANYWHERE)
 ICPX = Provider("sycl/sycl.hpp", "oneapi", r"(CL|sycl)/sycl\.hpp|oneapi/mkl\.hpp", _ANYWHERE)
+LIBSYCL = Provider("sycl/version.hpp", "oneapi", rf"sycl/version\.hpp|{ICPX.headers}", _ANYWHERE)
+INTELS_SYCL = (ICPX, LIBSYCL)
+_PORTED = ("rocm", "oneapi", "cpu", "other")
+_THRUST_HEADERS, _CUB_HEADERS = r"thrust/\w+\.h", r"cub/(cub|version|(device|block|warp)/\w+)\.cuh"
+THRUST = Provider("thrust/version.h", "cuda", _THRUST_HEADERS, _PORTED, False)
+CUB = Provider("cub/version.cuh", "cuda", _CUB_HEADERS, _PORTED, False)
+CCCL = Provider("cuda/version", "cuda", rf"cuda/(std/)?\w+|{_THRUST_HEADERS}|{_CUB_HEADERS}", _PORTED, False)
+CUDNN = Provider("cudnn.h", "cuda", r"cudnn(_version)?\.h", ("rocm", "other"), False)
+NCCL = Provider("nccl.h", "cuda", r"nccl\.h", ("rocm", "other"), False)
 
 
 @dataclass(frozen=True)
@@ -62,10 +76,54 @@ class VersionMacro:
     """None where that toolkit does not define it."""
 
 
+@dataclass(frozen=True)
+class LibraryMacro:
+    """One of a library whose version need not follow the toolkit's."""
+
+    library: str
+    encode: Callable[[Versions], Span]
+    since: Triple = (0, 0, 0)
+    """The library's first version that has it."""
+
+
+def weighted(major: int, minor: int, patch: int) -> Callable[[Versions], Span]:
+    """Unlike `Versions.encoded`, this holds where a number is left out, or overflows its digits."""
+
+    def encode(versions: Versions) -> Span:
+        first, last = versions
+        # The extremes lie at the ends, or at the edge of a series next to one of them.
+        corners = [first, (first[0], first[1] + 1, 0), (first[0] + 1, 0, 0)]
+        corners += [last, (last[0], last[1] - 1, LAST), (last[0] - 1, LAST, LAST)]
+        inside = [corner for corner in corners if first <= corner <= last and min(corner) >= 0]
+        values = [corner[0] * major + corner[1] * minor + corner[2] * patch for corner in inside]
+        return Span(min(values), max(values))
+
+    return encode
+
+
+def _rescaled(at: Triple) -> Callable[[Versions], Span]:
+    """The major number weighs 1000 before this version, and 10000 from it on."""
+
+    def encode(versions: Versions) -> Span:
+        ends = [end[0] * (10000 if end >= at else 1000) + end[1] * 100 + end[2] for end in versions]
+        return Span(min(ends), max(ends))
+
+    return encode
+
+
+def _library(
+    library: str, whole: dict[str, Callable[[Versions], Span]], parts: tuple[str, str, str], since: Triple
+) -> dict[str, LibraryMacro]:
+    encodings = dict(zip(parts, (weighted(1, 0, 0), weighted(0, 1, 0), weighted(0, 0, 1)), strict=True))
+    return {name: LibraryMacro(library, encode, since) for name, encode in (whole | encodings).items()}
+
+
 def _versions(toolkit: Toolkit, library: str | None) -> Versions:
     if library is None:
         return toolkit.versions
-    first, last = toolkit.libraries.get(library, Versions((0, 0, 0), (LAST_MAJOR, LAST, LAST)))
+    if library == "libsycl":
+        return bundled(library, toolkit.versions)
+    first, last = toolkit.libraries.get(library, EVERY_VERSION)
     # These libraries took their major number from the toolkit; cuSPARSE did until CUDA 12.
     major = toolkit.versions.first[0]
     floor = {"cusparse": min(major, 12), "cublas": major, "mkl": major, "icpx": major}.get(library, 0)
@@ -132,6 +190,41 @@ def _cublas_version(toolkit: Toolkit) -> Span | None:
     return new if toolkit.versions.first >= (12, 0, 0) else Span(old.low, new.high)
 
 
+_LIBRARIES = {
+    THRUST: _library(
+        "cccl",
+        {"THRUST_VERSION": weighted(100000, 100, 1)},
+        ("THRUST_MAJOR_VERSION", "THRUST_MINOR_VERSION", "THRUST_SUBMINOR_VERSION"),
+        since=(0, 0, 0),
+    ),
+    CUB: _library(
+        "cccl",
+        {"CUB_VERSION": weighted(100000, 100, 1)},
+        ("CUB_MAJOR_VERSION", "CUB_MINOR_VERSION", "CUB_SUBMINOR_VERSION"),
+        since=(1, 9, 8),
+    ),
+    CCCL: _library(
+        "cccl",
+        {"CCCL_VERSION": weighted(1000000, 1000, 1)},
+        ("CCCL_MAJOR_VERSION", "CCCL_MINOR_VERSION", "CCCL_PATCH_VERSION"),
+        since=(2, 3, 0),
+    ),
+    CUDNN: _library(
+        "cudnn",
+        {"CUDNN_VERSION": _rescaled(at=(9, 0, 0))},
+        ("CUDNN_MAJOR", "CUDNN_MINOR", "CUDNN_PATCHLEVEL"),
+        since=(0, 0, 0),
+    ),
+    NCCL: _library(
+        "nccl",
+        {"NCCL_VERSION_CODE": _rescaled(at=(2, 9, 0))},
+        ("NCCL_MAJOR", "NCCL_MINOR", "NCCL_PATCH"),
+        since=(2, 3, 5),
+    ),
+}
+LIBRARY_MACROS = {name: macro for macros in _LIBRARIES.values() for name, macro in macros.items()}
+SLOTS = tuple(f"DECLARED_LIBRARY_MACRO_{number}" for number in range(32))
+"""Stand for the macros of the libraries that a config declares."""
 MACROS: dict[str, VersionMacro] = {
     "CUDA_VERSION": VersionMacro(DRIVER, _scaled(1000, 10, 0)),
     "CUDART_VERSION": VersionMacro(RUNTIME, _scaled(1000, 10, 0)),
@@ -158,6 +251,14 @@ MACROS: dict[str, VersionMacro] = {
     "__INTEL_MKL__": VersionMacro(MKL, _part(0, "mkl")),
     "__INTEL_MKL_UPDATE__": VersionMacro(MKL, _part(1, "mkl")),
     "__INTEL_LLVM_COMPILER": VersionMacro(ICPX, _scaled(10000, 100, 1, "icpx")),
+    **_parts("__LIBSYCL_{}_VERSION", LIBSYCL, "libsycl"),
+    # No toolkit tells these by itself; `library_versions.py` does.
+    **{
+        name: VersionMacro(provider, lambda _: None)
+        for provider in _LIBRARIES
+        for name in _LIBRARIES[provider]
+    },
+    **dict.fromkeys(SLOTS, VersionMacro(BUILD, lambda _: None)),
     # The release's own numbers, for formulas in the config.
     **_parts("CUDA_RELEASE_{}", Provider("the build", "cuda")),
     **_parts("ROCM_RELEASE_{}", BUILD),
@@ -177,6 +278,10 @@ def provider_of(name: str) -> Provider:
     if name in MACROS:
         return MACROS[name].provider
     return FLAGS[name][0] if name in FLAGS else NVCC
+
+
+def tells_a_platform(header: str) -> bool:
+    return any(provider.tells_the_platform for provider in providers_of(header))
 
 
 @cache

@@ -26,8 +26,8 @@ SupportOption = Annotated[
     typer.Option(
         "--support",
         metavar="RANGE",
-        help="What you support on one platform, in place of the config's line: 'cuda>=12.0' or 'rocm=none'."
-        " Repeatable.",
+        help="What you support of one platform or library, in place of the config's line: 'cuda>=12.0',"
+        " 'rocm=none' or 'cudnn>=9.0'. Repeatable.",
     ),
 ]
 
@@ -40,7 +40,8 @@ def open_with_support(
     from workbench.matrix.support import override_support
 
     loaded = load_config(config, start=path)
-    return open_project(path, loaded, override_support(loaded.file.support, support or ())), loaded
+    promised = override_support(loaded.file.support, support or (), loaded.file.branches.libraries)
+    return open_project(path, loaded, promised), loaded
 
 
 @app.command()

@@ -13,10 +13,6 @@ from workbench.branches.version_macros import MACROS, NAMES, provider_of
 CCCL = ("thrust", "cub")
 # Stands for a value that the index does not hold, so that a guard on it is undecided.
 _NOT_INDEXED = Definition(None, ("A_VALUE_THAT_IS_NOT_INDEXED",))
-_CCCL_IN_THE_TREE = re.compile(r"(^|/)(thrust/version\.h|cub/version\.cuh)$")
-_CCCL_FETCHED = re.compile(
-    r"(?i)github\.com[/:]\w+/(cccl|thrust|cub)\b|NVIDIA/cccl[@#\s\"]|rapids_cpm_(cccl|thrust)"
-)
 _WITHOUT_CUDA_H = re.compile(
     r"<(\w+|(std\w+|math|string|limits|float|assert|time|cuda_runtime(_api)?|cusparse(_v2)?|cublas_v2)\.h)$"
 )
@@ -44,20 +40,9 @@ class IndexedProject(SourceProject):
             library for library in self.index.libraries if library.name not in CCCL or not self.api.own_cccl
         ]
 
-    @cached_property
+    @property
     def sign_of_own_cccl(self) -> str | None:
-        """What shows that Thrust and CUB may be the project's own copy, of any version."""
-        if self.api.own_cccl is not None:
-            return None
-        for path in self.tree.paths:
-            if "/version." in path and _CCCL_IN_THE_TREE.search(path):
-                return path
-        for path in (".gitmodules", *self.tree.build_scripts):
-            text = self.tree.text(path)
-            is_mentioned = any(word in text for word in ("cccl", "CCCL", "thrust", "/cub"))
-            if is_mentioned and _CCCL_FETCHED.search(re.sub(r"(?m)^\s*#.*", "", text)):
-                return path
-        return None
+        return self.library_versions.sign_of_own_cccl
 
     def releases_of(self, library: Library) -> list[Mask]:
         """The configurations of each release that the index knows."""
