@@ -53,7 +53,7 @@ def examine(project: SourceProject, only: Collection[str] | None = None) -> Iter
         if concerned and wanted(path) and (source := tree.source(path)):
             yield CFindings(analysis, path, source)
     for language, kind, markers, pattern in (
-        ("python", PythonFindings, python_conditions.MARKERS, python_conditions.MENTIONS_A_VERSION),
+        ("python", PythonFindings, python_conditions.MARKERS, python_conditions.MAY_HOLD_A_GUARD),
         ("cmake", CMakeFindings, ("LESS", "GREATER", "EQUAL"), cmake_variables.COMPARES),
     ):
         for path in tree.of_language(language, only):

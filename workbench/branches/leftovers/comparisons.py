@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from workbench.branches.floors import LITERAL, Floor
 from workbench.branches.scripts.version_variables import version_variables
 
+AT_THE_MINIMUM = ", the new minimum"
 _ORDERS = r"[<>]=?|-[lg][te]\b|LESS|GREATER|_[GL][TE]\b|(?i:at_?least|newer|older|less|greater)"
 _RELATION = re.compile(rf"{_ORDERS}|[=!]=|-(eq|ne)\b|EQUAL|\bifn?eq\b|\bin\b|startswith|MATCHES")
 _AT_THE_FLOOR = re.compile(
@@ -75,7 +76,7 @@ def _judge(
             and not is_a_check
             and not literal.count(".") > 1
         ):
-            return f"it tests for {floor.title} {written}, which every supported release passes"
+            return f"it tests for {floor.title} {written}{AT_THE_MINIMUM}"
         return None
     return None
 

@@ -8,7 +8,7 @@ from workbench.branches.floors import LITERAL, Floor
 from workbench.branches.project import SourceProject
 from workbench.branches.prune import chores_of, current_checks
 from workbench.branches.scan import examine
-from workbench.branches.verdicts import VersionGuard
+from workbench.branches.verdicts import Arm, VersionGuard
 
 
 class LeftGuards:
@@ -21,7 +21,11 @@ class LeftGuards:
         for findings in examine(project):
             path = findings.path
             self.checks |= {(path, line) for line in current_checks(project, findings)}
-            self.chores += chores_of(project, findings, simplify=True)
+            starts = {
+                arms[0].line for arms in findings.conditionals() if not _is_foreign(project, arms, floors)
+            }
+            chores = chores_of(project, findings, simplify=False)
+            self.chores += (chore for chore in chores if chore.line in starts)
             for guard in findings.guards():
                 self.reasons[path, guard.line] = f"{guard.verdict}: {guard.why}"
                 if guard.verdict in ("unknown", "suspicious") and _may_be_dropped(project, guard, floors):
@@ -41,3 +45,11 @@ def _may_be_dropped(project: SourceProject, guard: VersionGuard, floors: Sequenc
             if not releases or any(release.numbers <= floor.numbers for release in releases):
                 return True
     return False
+
+
+def _is_foreign(project: SourceProject, arms: list[Arm], floors: Sequence[Floor]) -> bool:
+    """Whether its dead arms have nothing to do with these minimums."""
+    if any(re.search(f"(?i){floor.words}", arm.condition) for floor in floors for arm in arms):
+        return False
+    raised = project.universe.on([floor.name for floor in floors])
+    return not any(arm.legacy and arm.takers & raised for arm in arms)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from workbench.branches.findings import Chore
 from workbench.branches.floors import Floor
-from workbench.branches.leftovers.comparisons import version_tests
+from workbench.branches.leftovers.comparisons import AT_THE_MINIMUM, version_tests
 from workbench.branches.leftovers.guards import LeftGuards
 from workbench.branches.leftovers.leftover import Kind, Leftover
 from workbench.branches.leftovers.names import named_architectures, named_releases
@@ -19,6 +19,7 @@ _NOT_OURS_TO_EDIT = re.compile(
     r"|\.(log|out|csv|svg|patch|diff|lock|mtx|bib|pdf|ptx|map|min\.js)$"
 )
 _COMMENT = re.compile(r"\s*(//|/\*|\*|#(?!\s*(if|el|define|error|include|pragma|warning))|!|<!--)")
+_ECHOES_A_CONDITION = re.compile(r"(?i)#\s*(else|endif)\s*(//|/\*)|(else|endif)\s*\(")
 _MAX_BYTES = 1 << 20
 _MAX_LINE = 2000
 _EXCERPT = 100
@@ -40,7 +41,7 @@ def find_leftovers(
         lines = [line if len(line) < _MAX_LINE else "" for line in page.text.split("\n")]
         for line, why in _hits(project, page, lines, floors):
             place, text = (page.name, line), " ".join(lines[line - 1].replace("`", "").split())
-            if text and place not in guards.checks:
+            if text and place not in guards.checks and not _ECHOES_A_CONDITION.match(text):
                 why += f": `{text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''}`"
                 if place in guards.reasons:
                     why += f" ({guards.reasons[place]})"
@@ -71,7 +72,7 @@ def _hits(
         for index, why in () if page.is_prose else version_tests(lines, floor):
             # Outside code, `cuda-version>=12.0` is a requirement, and is as it should be.
             if (
-                not why.endswith("passes")
+                not why.endswith(AT_THE_MINIMUM)
                 or _kind(page, lines[index]) == "code"
                 or _is_a_branch(lines[index])
             ):

@@ -34,7 +34,7 @@ def _edits(analysis: ProjectAnalysis, path: str, source: ParsedSource, floor: Fl
     for found in _ASSERTION.finditer(without_comments(source.text)):
         macro, literal, at = found["macro"], found["literal"], found.start()
         old = floor.read(literal)
-        if macro not in analysis.derived.names or not old or not floor.drops(old.numbers):
+        if not re.search(f"(?i){floor.words}", macro) or not old or not floor.drops(old.numbers):
             continue
         line = count_lines(source.text, 0, at) + 1
         place = Directive("if", macro, line, line, at, at, at, at)

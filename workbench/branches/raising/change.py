@@ -75,7 +75,8 @@ def raise_floors(config: Config, requests: Sequence[str]) -> Raise:
         draft.apply("Refuse older releases when building", step(draft.project, floors))
     draft.apply("State the new minimum in the docs", raise_docs(draft.project, raised, floors))
 
-    left += find_leftovers(draft.project, floors, orphans)
+    promised = open_project(start, raised, raised.file.support)
+    left += find_leftovers(replace(promised, tree=draft.project.tree, scope=""), floors, orphans)
     if raised.file.matrix != config.file.matrix and "workbench.lock" in original.tree.paths:
         left.append(Leftover("workbench.lock", 1, "the matrix has changed; run `workbench lock`", "build"))
     steps = [Step(what, sorted(files)) for what, files in draft.steps.items()]

@@ -87,10 +87,8 @@ def _propose(
         if not _is_the_projects(project, path, lines, deciding):
             return None
         for floor in floors:
-            is_about_it = (
-                floor.name not in project.universe.platforms
-                or arm.takers & project.universe.platforms[floor.name]
-            )
+            # A library such as cuSPARSE has numbers of its own, which only look like the toolkit's.
+            is_about_it = re.search(f"(?i){floor.words}", deciding.condition)
             raised = is_about_it and _raised_condition(deciding.condition, floor)
             if raised:
                 return _Raised(path, arms, _new_lines(lines, arms, head, arm.body, raised, floor))

@@ -50,8 +50,8 @@ def _files(paths: list[str]) -> str:
 
 
 def _items(leftovers: list[Leftover]) -> Iterator[str]:
-    """A file with many places is one job, and so one item."""
-    for file, group in groupby(leftovers, lambda leftover: leftover.file):
+    """Each place in the code is a job of its own. Elsewhere, a file with many places is one."""
+    for (file, _), group in groupby(leftovers, lambda one: (one.file, one.kind == "code" and one.why)):
         places = list(group)
         if len(places) <= _MOST_ITEMS_FOR_A_FILE:
             yield from (f"`{file}:{place.line}` {place.why}" for place in places)

@@ -103,7 +103,11 @@ class CMakeCondition:
             return TruthNode(
                 self._evaluator.decide(self._comparison(VARIABLES[variable], found[2], found[3], text))
             )
-        if found and variable not in VARIABLES and COMPARES_A_VERSION.search(text):
+        if found and variable in VARIABLES:
+            self._gap = f"the project's CMake files may give {name} another value"
+            if "COMPILER" in name:
+                self._gap += ", or choose Clang, whose version it then is"
+        elif found and COMPARES_A_VERSION.search(text):
             self._gap = (
                 f"if {variable} copies a variable like hip_VERSION, say so with `define` in [branches]"
             )

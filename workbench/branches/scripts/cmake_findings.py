@@ -109,4 +109,7 @@ class CMakeFindings(ScriptFindings):
             return bool(where) and not where & self._judge.supported
 
         simpler = simplified(condition, may_go, is_same)
-        return head[:start] + simpler + head[end:] if simpler != condition else None
+        if simpler == condition:
+            return None
+        # `if((A))` is left of `if((A) AND (B))`.
+        return head[:start] + re.sub(r"^\(([^()]*)\)$", r"\1", simpler) + head[end:]

@@ -28,7 +28,10 @@ MENTIONS_A_VERSION = re.compile(
     r"torch\.version\.(cuda|hip)|_get_torch_(cuda|rocm)_version|runtimeGetVersion|CUPY_(CUDA|HIP)_VERSION"
     r"|(driver|cusparse)\.get_build_version|cusparse\.getVersion"
 )
-MARKERS = ("torch.version.", "_get_torch_", "etVersion", "CUPY_", "get_build_version")
+COMPILERS = "nvcc|hipcc|hipconfig|icpx"
+"""A script may run one of these, and read a version from what it prints."""
+MAY_HOLD_A_GUARD = re.compile(rf"{MENTIONS_A_VERSION.pattern}|{COMPILERS}")
+MARKERS = ("torch.version.", "_get_torch_", "etVersion", "CUPY_", "get_build_version", *COMPILERS.split("|"))
 SKIP = re.compile(r"@(?:\w+\.)*(skip[iI]f|skipUnless)\s*\(")
 _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _CUDA, _HIP = r"torch\.version\.cuda", r"torch\.version\.hip"

@@ -18,8 +18,9 @@ from workbench.branches.scripts.outline import (
 )
 from workbench.branches.scripts.python_names import PythonNames, newly_unused
 from workbench.branches.scripts.script_findings import Found, ScriptFindings
+from workbench.branches.scripts.version_variables import version_variables
 from workbench.branches.source import IDENTIFIER
-from workbench.branches.verdicts import Arm
+from workbench.branches.verdicts import Arm, Assessment
 
 
 class PythonFindings(ScriptFindings):
@@ -28,6 +29,9 @@ class PythonFindings(ScriptFindings):
         super().__init__(project, evaluator, path, text, items)
         self._statements = statements_in(items)
         self._aliases = self._find_aliases()
+        self._read_from_a_compiler = version_variables(
+            [one.code for one in self._statements], python.COMPILERS
+        )
         self._names = PythonNames(items)
         self._doubt = doubt_about(project.tree, path)
         self._visit(items, evaluator.logic.true)
@@ -84,6 +88,11 @@ class PythonFindings(ScriptFindings):
 
     def _visit_conditional(self, item: Conditional, siblings: list[OutlineItem], reached: Condition) -> None:
         arms, plain = self._arms(item), True
+        if any(self._guessed_version(arm.condition) for arm in arms) and not any(
+            self._is_guard(arm.condition) for arm in arms
+        ):
+            self._visit_guess(item, arms, siblings, reached)
+            return
         if not any(
             self._is_guard(arm.condition) or "hip" in arm.condition or "cuda" in arm.condition for arm in arms
         ):
@@ -103,6 +112,27 @@ class PythonFindings(ScriptFindings):
             self._found.append(Found(item, arms, siblings, obstacle))
         for head, arm in zip(item.heads, arms, strict=False):
             self._visit(head.body, self._evaluator.logic.possible(arm.taken))
+
+    def _guessed_version(self, condition: str) -> str | None:
+        """The variable, if this compares a number with one that was read from a compiler's output."""
+        for name in sorted(self._read_from_a_compiler):
+            if re.search(rf"\b{name}\b[\w.\[\]:)]*\s*([<>]=?|[=!]=)[\s\w.('\"]*\d", condition):
+                return name
+        return None
+
+    def _visit_guess(
+        self, item: Conditional, arms: list[Arm], siblings: list[OutlineItem], reached: Condition
+    ) -> None:
+        """How many of the version's numbers the script keeps is not known, so nothing is decided."""
+        for arm in (arm for arm in arms if arm.condition):
+            name = self._guessed_version(arm.condition)
+            problem = f"the script reads {name} from a compiler's output, in a way that is not followed"
+            arm.test = Assessment(self._evaluator.logic.unknown(f"{self.path}:{arm.line}"), problem=problem)
+            arm.is_guard = name is not None
+        self._judge.weigh(arms, reached)
+        self._found.append(Found(item, arms, siblings, "it is not decided"))
+        for head in item.heads:
+            self._visit(head.body, reached)
 
     def _visit_statement(self, statement: Statement, siblings: list[OutlineItem], reached: Condition) -> None:
         """A decorator that skips a test, or any other comparison of a version."""

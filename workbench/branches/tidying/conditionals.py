@@ -23,6 +23,10 @@ def tidily_pruned(findings: FileFindings, edits: list[Edit]) -> str:
     excess: Counter[tuple[int, int]] = Counter()
     for arms in findings.conditionals():
         kept = survivors(arms) or []
+        if is_c and not kept:
+            edits = _with_new_echoes(
+                findings.text, edits, starts[arms[0].line], starts[_last_line(lines, arms) + 1]
+            )
         if len(kept) != 1 or starts[arms[0].line] not in rewritten:
             continue
         comment = comment_above(lines, arms[0].line, is_c)
@@ -36,6 +40,22 @@ def tidily_pruned(findings: FileFindings, edits: list[Edit]) -> str:
         start = starts[line] + column
         edits.append(Edit(start, start + min(width, _indent(lines[line][column:]))))
     return apply_tidily(findings.text, [edit for edit in edits if edit.start < edit.end or edit.text])
+
+
+def _with_new_echoes(text: str, edits: list[Edit], start: int, end: int) -> list[Edit]:
+    """A comment on `#else` or `#endif` that quoted a simplified condition quotes the new one."""
+    first_line = range(start, text.find("\n", start))
+    simpler = next((edit for edit in edits if edit.start in first_line and edit.text), None)
+    if not simpler:
+        return edits
+    old = text[simpler.start : simpler.end]
+    echo = re.compile(rf"\s*(//\s*{re.escape(old)}|/\*\s*{re.escape(old)}\s*\*/)\s*")
+    return [
+        edit._replace(text=text[edit.start : edit.end].replace(old, simpler.text))
+        if start < edit.start < end and echo.fullmatch(text, edit.start, edit.end)
+        else edit
+        for edit in edits
+    ]
 
 
 def _last_line(lines: list[str], arms: list[Arm]) -> int:

@@ -34,6 +34,7 @@ def unused_helpers(usage: Usage, path: str) -> Iterator[tuple[str, Pruning]]:
             is_local = file == path and project.includes.is_unit(path) and all(one.is_local for one in found)
             if set(usage.users(name, visible if is_local else None)) - {file}:
                 continue
+            is_local = is_local and not usage.may_be_pasted(name, path)
             edits = [_removal(usage, file, source, declared) for declared in found] if is_local else [None]
             if all(edits):
                 yield file, Pruning([edit for edit in edits if edit])

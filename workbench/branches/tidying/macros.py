@@ -70,6 +70,8 @@ def _is_exposed(usage: Usage, path: str, name: str) -> bool:
     stem = name.partition("_")[2] if name.count("_") > 1 else name
     if RESERVED.match(name) or stem in project.tree.build_text or project.scripts.may_be_installed(path):
         return True
+    if usage.may_be_pasted(name, path):
+        return True
     if project.includes.is_unit(path):
         return not project.includes.is_private(path, name)
     # EIGEN_HAS_X may be meant for <Eigen/Core>.

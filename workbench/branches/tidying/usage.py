@@ -74,6 +74,15 @@ class Usage:
             if (may_use(self._texts[path], name) if language(path) == "c" else name in self._texts[path])
         ]
 
+    def may_be_pasted(self, name: str, path: str) -> bool:
+        """Whether `##` could make the name of two words that a compilation of this file reads."""
+        includes = self.after.includes
+        texts = [self._texts[file] for file in includes.reached_from([path]) | includes.leading_to([path])]
+        if not any("##" in text for text in texts):
+            return False
+        words = {word for text in texts for word in re.findall(r"\w+", without_comments(text))}
+        return any(name[:cut] in words and name[cut:] in words for cut in range(1, len(name)))
+
     @cached_property
     def _texts(self) -> dict[str, str]:
         tree = self.after.tree
