@@ -191,7 +191,7 @@ def _read_mtx(text: TextIO) -> Any:
     size_line = next((line for line in text if line.strip() and not line.lstrip().startswith("%")), "")
     if layout == "coordinate":
         rows, cols, entries = _sizes(size_line, "rows columns entries")
-        columns = [("row", "i8"), ("col", "i8"), *_VALUE_COLUMNS[field]]
+        columns = [("row", "i4"), ("col", "i4"), *_VALUE_COLUMNS[field]]
     else:
         rows, cols = _sizes(size_line, "rows columns")
         stored = rows - (symmetry == "skew-symmetric")
@@ -206,7 +206,7 @@ def _read_mtx(text: TextIO) -> Any:
         raise ValueError(
             f"the header promises {entries} entries, but there are {table.size}; is the file complete?"
         )
-    values = np.ones(entries) if field == "pattern" else table["real"]
+    values = np.ones(entries) if field == "pattern" else table["real"].copy()
     if field == "complex":
         values = values.astype(np.complex128)
         values.imag = table["imaginary"]
@@ -261,7 +261,7 @@ def _positions(table: NDArray[Any], rows: int, cols: int) -> tuple[NDArray[Any],
             f"entry {first + 1} at ({row[first]}, {col[first]}) lies outside the {rows} × {cols} matrix; "
             "Matrix Market counts from 1"
         )
-    return (row - 1).astype(np.int32), (col - 1).astype(np.int32)
+    return row - 1, col - 1
 
 
 def _array_positions(rows: int, cols: int, symmetry: str) -> tuple[NDArray[Any], NDArray[Any]]:

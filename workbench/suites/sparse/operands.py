@@ -140,11 +140,11 @@ class Numbers:
 
 def tamed(matrix: Sparse) -> Sparse:
     """A user's matrix in double precision, scaled by a power of two if its square would not fit in f32."""
-    values = matrix.data.astype(np.result_type(matrix.dtype, np.float64))
+    values = np.ascontiguousarray(matrix.data, np.result_type(matrix.dtype, np.float64))
     parts = values.view(np.float64)
-    _, exponent = np.frexp(np.abs(parts).max(initial=0))
+    _, exponent = np.frexp(max(parts.max(initial=0), -parts.min(initial=0)))
     if abs(exponent) > 40:
-        np.ldexp(parts, -exponent, out=parts)
+        values = np.ldexp(parts, -exponent).view(values.dtype)
     result = with_values(matrix, values)
     result.sum_duplicates()
     return result
@@ -152,10 +152,10 @@ def tamed(matrix: Sparse) -> Sparse:
 
 def _narrowed(values: Array, type_: str) -> Array:
     """Without subnormal numbers, which devices may read as zero."""
-    narrow = values.astype(DTYPES[type_])
-    parts = narrow.view(narrow.real.dtype)
-    parts[np.abs(parts) < np.finfo(narrow.dtype).tiny] = 0
-    return narrow
+    narrow = np.ascontiguousarray(values, DTYPES[type_])
+    parts, tiny = narrow.view(narrow.real.dtype), np.finfo(narrow.dtype).tiny
+    is_subnormal = (parts < tiny) & (parts > -tiny) & (parts != 0)
+    return np.where(is_subnormal, 0, parts).view(narrow.dtype) if is_subnormal.any() else narrow
 
 
 def _whole_blocks(pattern: Sparse, block: int) -> Sparse:
