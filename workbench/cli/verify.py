@@ -55,9 +55,9 @@ def verify(
     """Prove that a change leaves every supported build as it was.
 
     It compares the working tree with the base, then builds and runs the cells
-    of your matrix. It exits 0 if every hunk is equivalent and the cells pass, 1
-    if a supported build changes or a cell fails, and 3 if something cannot be
-    judged or no code has changed.
+    of your matrix. It exits 0 if every hunk is equivalent or accepted and the
+    cells pass, 1 if a supported build changes or a cell fails, and 3 if
+    something cannot be judged or no code has changed.
 
     Example: workbench branches verify --base main
     """
@@ -87,7 +87,7 @@ def verify(
     if os.environ.get("GITHUB_ACTIONS"):
         root = project.tree.root
         prefix = "".join(f"{part}/" for part in root.relative_to(repository_top(root) or root).parts)
-        for line in summaries.annotations(result, prefix):
+        for line in summaries.annotations(result, prefix, loaded.path.name if loaded.path else ""):
             print(line, file=sys.stdout if output == "table" else sys.stderr)
     raise typer.Exit(result.exit_code)
 

@@ -18,6 +18,7 @@ _PROSE = re.compile(
     r"\.(md|mdx|markdown|rst|adoc)$|(^|/)(readme|install\w*|changelog|changes|news)(\.txt)?$|(^|/)docs?/.*\.txt$",
     re.IGNORECASE,
 )
+_READ_BY_TOOLS = re.compile(r"(CMakeLists|(?i:requirements|constraints)[^/]*)\.txt$|(^|/)install[a-z0-9_]*$")
 _RECIPE = re.compile(
     r"(docker|container|jenkins)file[^/]*$|\.(ya?ml|docker)$|(^|/)\.?(ci|github|gitlab|circleci|buildkite)/.*\.sh$",
     re.IGNORECASE,
@@ -105,6 +106,11 @@ class Page:
     @cached_property
     def _line_ends(self) -> list[int]:
         return [end.start() for end in re.finditer("\n", self.text)]
+
+
+def is_documentation(name: str) -> bool:
+    """Whether only people read this file."""
+    return bool(_PROSE.search(name)) and not _READ_BY_TOOLS.search(name)
 
 
 def read_pages(path: Path, exclude: Sequence[str]) -> tuple[list[Page], dict[str, str]]:

@@ -4,19 +4,31 @@ import re
 import tempfile
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
-from workbench.branches.derived_macros import DerivedMacros
-from workbench.branches.project import TOOLKIT, SourceProject
+from workbench.branches.project import TOOLKIT
+from workbench.branches.proof.c_rewrites import RewrittenChange
 from workbench.branches.proof.change import BASE, HEAD, CannotJudge, FileChange, HunkJudgement, LineDifference
-from workbench.branches.proof.file_version import FileVersion
+from workbench.branches.proof.exploration import Courses, Exploration
+from workbench.branches.proof.file_version import FileVersion, read_source
 from workbench.branches.proof.inputs import ConditionInputs, Dependencies
 from workbench.branches.proof.lines import Line, differing
 from workbench.branches.proof.operands import find_open_operands
 from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeeded
-from workbench.branches.proof.trials import IMITATED, PreprocessorTrial, TrialMaker
-from workbench.branches.source import IDENTIFIER, LITERAL, may_use, split_lines, tokenize
+from workbench.branches.proof.sides import Sides
+from workbench.branches.proof.trial_families import PreprocessorTrial
+from workbench.branches.proof.trials import IMITATED, TrialMaker
+from workbench.branches.source import (
+    IDENTIFIER,
+    LITERAL,
+    ParsedSource,
+    may_use,
+    split_lines,
+    tokenize,
+    without_comments,
+)
 from workbench.branches.version_macros import NAMES
 from workbench.words import counted
 
@@ -26,37 +38,49 @@ _LINE_MARKER = re.compile(r'# (\d+) "')
 _LITERAL = re.compile(LITERAL, re.DOTALL)
 
 
-def prove_c(
-    change: FileChange, projects: tuple[SourceProject, SourceProject], derived: DerivedMacros
-) -> list[HunkJudgement]:
+def prove_c(change: FileChange, sides: Sides) -> list[HunkJudgement]:
+    try:
+        sources = [read_source(project.tree, change.path) for project in sides.projects]
+        rewritten = RewrittenChange(change, sources, sides)
+        if rewritten.change is not change:
+            trees = (sides.head.tree.changed({change.path: text}) for text in rewritten.change.texts)
+            sources = [read_source(tree, change.path) for tree in trees]
+        differences, proof = _differences(rewritten.change, sources, sides)
+    except CannotJudge as problem:
+        return change.unjudged(str(problem))
+    if rewritten.helpers:
+        proof += f", but for the unused {', '.join(dict.fromkeys(rewritten.helpers))}"
+    return change.judged(list(map(rewritten.in_the_original, differences)), proof)
+
+
+def _differences(
+    change: FileChange, sources: list[ParsedSource], sides: Sides
+) -> tuple[list[LineDifference], str]:
     """First with shortcuts through the includes; where that shows a difference, with all of them."""
-    judgements: list[HunkJudgement] = []
-    for exact in (False, True):
-        try:
-            judgements = _Proof(change, projects, derived, exact).run()
-        except CannotJudge as problem:
-            judgements = judgements or change.unjudged(str(problem))
-        if all(judgement.verdict == "equivalent" for judgement in judgements):
-            break
-    return judgements
+    if not change.hunks:
+        return [], "the same tokens"
+    try:
+        quick = _Proof(change, sources, sides, exact=False).run()
+    except CannotJudge:
+        return _Proof(change, sources, sides, exact=True).run()
+    if quick[0]:
+        with suppress(CannotJudge):
+            return _Proof(change, sources, sides, exact=True).run()
+    return quick
 
 
 class _Proof:
-    def __init__(
-        self,
-        change: FileChange,
-        projects: tuple[SourceProject, SourceProject],
-        derived: DerivedMacros,
-        exact: bool,
-    ) -> None:
-        self._change, self._projects = change, projects
-        tested = self._tested = {
-            name for project in projects for name in project.tree.summaries[change.path].tested
-        }
+    def __init__(self, change: FileChange, sources: list[ParsedSource], sides: Sides, exact: bool) -> None:
+        self._change, self._sides, derived = change, sides, sides.derived
+        conditions = (part for source in sources for chain in source.chains for part in chain)
+        tested = self._tested = {name for part in conditions if part.condition for name in part.names}
         # The headers that define a switch may have been read already, by whoever includes this file.
         earlier = sorted({home for name in tested if (home := derived.home(name))} - {change.path})
-        trusted = None if exact else {"defined", *tested, *NAMES, *projects[HEAD].definitions}
-        base, head = (FileVersion(project, change.path, earlier, trusted) for project in projects)
+        trusted = None if exact else {"defined", *tested, *NAMES, *sides.head.definitions}
+        base, head = (
+            FileVersion(project, change.path, source, earlier, trusted)
+            for project, source in zip(sides.projects, sources, strict=True)
+        )
         self._versions = (base, head)
         self._dependencies = Dependencies(self._versions, derived)
         self._private = self._private_macros()
@@ -64,8 +88,11 @@ class _Proof:
         self._names = {name for group in self._groups for name in group.names}
         self._operands = find_open_operands(self._dependencies)
 
-    def run(self) -> list[HunkJudgement]:
-        """A macro is varied only once the preprocessor has asked for its value. Until then it is idle."""
+    def run(self) -> tuple[list[LineDifference], str]:
+        """The differences, and what to say of a hunk that has none.
+
+        A macro is varied only once the preprocessor has asked for its value. Until then it is idle.
+        """
         names = {name.removeprefix(TOOLKIT) for name in self._names}
         idle = names - (self._tested & NAMES)
         idle |= {IMITATED + name for name in names & NAMES}
@@ -74,35 +101,34 @@ class _Proof:
                 return self._attempt(idle)
             except ValueNeeded as needed:
                 if idle.isdisjoint(needed.names):
-                    raise CannotJudge("the preprocessor rejects it") from needed
+                    raise CannotJudge(f"the preprocessor finds no number in {min(needed.names)}") from needed
                 idle -= needed.names
 
-    def _attempt(self, idle: set[str]) -> list[HunkJudgement]:
-        trials = self._trials(idle)
-        if not trials:
-            return self._change.judged([], "no supported configuration compiles this file")
+    def _attempt(self, idle: set[str]) -> tuple[list[LineDifference], str]:
+        dependencies, operands = self._dependencies, self._operands
+        maker = TrialMaker(dependencies, operands, self._groups, idle, self._sides.switches)
+        families = [maker.families(group) for group in self._groups]
+        if not any(families):
+            return [], "no supported configuration compiles this file"
         with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
             sides = [
-                Preprocessor(self._dependencies, self._operands, side, self._names, Path(folder, str(side)))
+                Preprocessor(
+                    dependencies, operands, side, self._names, self._private, Path(folder, str(side))
+                )
                 for side in (BASE, HEAD)
             ]
-            # Preprocessing the whole file is costly, so it is done once for each set of arms that is taken.
-            distinct: dict[tuple[str, str], PreprocessorTrial] = {}
-            for trial, base, head in zip(
-                trials, sides[BASE].arms(trials), sides[HEAD].arms(trials), strict=True
-            ):
-                distinct.setdefault((" ".join(base.split()), " ".join(head.split())), trial)
-            differences = list(self._compare(sides, list(distinct.values())))
-        return self._change.judged(differences, f"the same tokens in {counted(len(trials), 'configuration')}")
 
-    def _trials(self, idle: set[str]) -> list[PreprocessorTrial]:
-        """Those without a doubt come first, so that a difference is blamed on one of them if it can be."""
-        maker = TrialMaker(self._dependencies, self._operands, self._groups, idle)
-        unique: dict[object, PreprocessorTrial] = {}
-        for group in self._groups:
-            for trial in maker.varying(group):
-                unique.setdefault((trial.macros, bool(trial.doubt)), trial)
-        return sorted(unique.values(), key=lambda trial: bool(trial.doubt))
+            def run(trials: list[PreprocessorTrial]) -> list[Courses]:
+                return list(zip(sides[BASE].courses(trials), sides[HEAD].courses(trials), strict=True))
+
+            explored = Exploration(dependencies, operands, self._groups).trials(families, run)
+            # Preprocessing the whole file is costly, so it is done once for each set of arms that is taken.
+            # Trials without a doubt come first, so that a difference is blamed on one of them if it can be.
+            distinct: dict[tuple[str, str], PreprocessorTrial] = {}
+            for trial, (base, head) in sorted(explored, key=lambda found: bool(found[0].doubt)):
+                distinct.setdefault((base.arms, head.arms), trial)
+            differences = list(self._compare(sides, list(distinct.values())))
+        return differences, f"the same tokens in {counted(len(explored), 'configuration')}"
 
     def _find_groups(self) -> list[ConditionInputs]:
         """For each place that the change touches, the macros that decide if either version compiles it.
@@ -154,6 +180,8 @@ class _Proof:
                         used |= inner
                         waiting += inner
                 conditions = [condition for place in lines for condition in self._around(side, place)]
+                # Asking about a header's macro brings its definitions in.
+                conditions += [f"defined({name})" for name in sorted(used - macros.keys())]
                 yield frozenset(conditions + self._around(1 - side, self._across(side, line)))
 
     def _around(self, side: int, line: int) -> list[str]:
@@ -177,7 +205,7 @@ class _Proof:
         return other.stop + max(line - own.stop, 0)
 
     def _private_macros(self) -> set[str]:
-        """Those that only one version has, and that no other file can see."""
+        """Those that only one version has and no other file can see, and switches that are gone for good."""
         path, texts = self._change.path, self._change.texts
         private = set()
         for side, version in enumerate(self._versions):
@@ -185,7 +213,9 @@ class _Proof:
                 is_needed = name in version.source.restored or may_use(texts[1 - side], name)
                 if not is_needed and version.project.includes.is_private(path, name):
                     private.add(name)
-        return private
+        old, new = (set(IDENTIFIER.findall(without_comments(text))) for text in texts)
+        definers = self._sides.base.tree.definers
+        return private | {name for name in old - new if name in definers and name in self._sides.gone}
 
     def _compare(
         self, sides: list[Preprocessor], trials: list[PreprocessorTrial]
@@ -197,13 +227,12 @@ class _Proof:
             )
         # A trial's value for a macro is only an example, so `N` and `4` must differ even where N is 4.
         # That takes the code with its macros frozen. Expanded, it shows what `#` makes of blanks.
-        macros = self._names.union(*(version.source.macros for version in self._versions))
         step = BATCH_BYTES // size + 1
-        for frozen, start in product((macros, set[str]()), range(0, len(trials), step)):
+        for is_frozen, start in product((True, False), range(0, len(trials), step)):
             batch = trials[start : start + step]
-            bases, heads = (side.output(batch, self._private, frozen) for side in sides)
+            bases, heads = (side.output(batch, is_frozen) for side in sides)
             for trial, base, head in zip(batch, bases, heads, strict=True):
-                for side, (line, text) in differing(_lines(base), _lines(head), tokenize):
+                for side, (line, text) in differing(_lines(base), _lines(head), _tokens):
                     yield self._difference(trial, side, line, text)
 
     def _difference(self, trial: PreprocessorTrial, side: int, line: int, text: str) -> LineDifference:
@@ -217,12 +246,23 @@ class _Proof:
         why = f"{trial.configuration} {('loses', 'gains')[side]} `{shown[:80]}`"
         doubt = trial.doubt
         if side == BASE and text.startswith(MARK) and (macro := re.match(r"#(?:define|undef) (\w+)", shown)):
-            tree = self._projects[HEAD].tree
+            tree = self._sides.head.tree
             if not any(may_use(tree.text(path), macro[1]) for path in self._versions[HEAD].files):
-                doubt = "another file may use that macro"
+                doubt = doubt or self._sides.gone.doubt(macro[1])
         if doubt:
             return LineDifference(side, line, "unjudged", f"{why}, but {doubt}", trial.configuration)
         return LineDifference(side, line, "changed", why, trial.configuration)
+
+
+def _tokens(code: str) -> list[str]:
+    """Without any anonymous namespace that holds nothing."""
+    tokens: list[str] = []
+    for token in tokenize(code):
+        if token == "}" and tokens[-2:] == ["namespace", "{"]:
+            del tokens[-2:]
+        else:
+            tokens.append(token)
+    return tokens
 
 
 def _lines(output: str) -> list[Line]:

@@ -14,7 +14,7 @@ from workbench.branches.source import NEWLINE
 from workbench.errors import Unavailable, UsageError
 from workbench.files import diff_working_tree, edited_submodules, repository_top, run_git, tracked_files
 
-HunkVerdict = Literal["equivalent", "changed", "unjudged"]
+HunkVerdict = Literal["equivalent", "changed", "unjudged", "accepted"]
 
 BASE, HEAD = 0, 1
 """The two sides of a change, as indices into anything that comes in pairs. `1 - side` is the other one."""
@@ -38,6 +38,10 @@ class HunkJudgement(msgspec.Struct, frozen=True, kw_only=True):
     verdict: HunkVerdict
     why: str
     configuration: str | None = None
+    hunk: str | None = None
+    """The digest by which a reviewer can accept it."""
+    reason: str | None = None
+    """The reviewer's, if it is accepted."""
 
 
 class LineDifference(NamedTuple):

@@ -45,6 +45,13 @@ def value_uses(tokens: list[str]) -> Iterator[tuple[str, Literal["truth", "thres
             yield name, "truth"
 
 
+def alias_in(body: list[str]) -> str | None:
+    """The macro for which this body is only another name."""
+    words = [token for token in body if token not in ("(", ")")]
+    is_one = len(words) == 1 and IDENTIFIER.fullmatch(words[0]) and "(" not in body[body.index(words[0]) :]
+    return words[0] if is_one and words[0] not in _KEYWORDS else None
+
+
 def macros_in(tokens: list[str]) -> Iterator[tuple[int, str]]:
     """A word next to `##` is only a part of a name."""
     for index, token in enumerate(tokens):

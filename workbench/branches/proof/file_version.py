@@ -7,7 +7,15 @@ from workbench.branches.project import SourceProject
 from workbench.branches.proof.change import CannotJudge
 from workbench.branches.proof.condition_tokens import stand_in
 from workbench.branches.source import Directive, ParsedSource
+from workbench.branches.tree import SourceTree
 from workbench.branches.version_macros import MACROS
+
+
+def read_source(tree: SourceTree, path: str) -> ParsedSource:
+    if source := tree.source(path):
+        return source
+    line, problem = tree.unreadable[path]
+    raise CannotJudge(f"{path}:{line}: {problem}")
 
 
 class FileVersion:
@@ -19,10 +27,16 @@ class FileVersion:
     """
 
     def __init__(
-        self, project: SourceProject, path: str, earlier: Iterable[str], trusted: set[str] | None
+        self,
+        project: SourceProject,
+        path: str,
+        source: ParsedSource,
+        earlier: Iterable[str],
+        trusted: set[str] | None,
     ) -> None:
+        """`source` takes the place of the file's own text. It defines and includes the same."""
         self.project, self.path, self._trusted = project, path, trusted
-        self.source = self.read(path)
+        self.source = source
         self.prelude = [*(IncludeTarget((home,), certain=False) for home in earlier), *project.prelude(path)]
         first = [path, *(file for target in self.prelude for file in target.files)]
         self.files = project.includes.reached_from(first)
@@ -30,10 +44,7 @@ class FileVersion:
         self._reached: dict[IncludeTarget, set[str]] = {}
 
     def read(self, path: str) -> ParsedSource:
-        if source := self.project.tree.source(path):
-            return source
-        line, problem = self.project.tree.unreadable[path]
-        raise CannotJudge(f"{path}:{line}: {problem}")
+        return self.source if path == self.path else read_source(self.project.tree, path)
 
     def target(self, path: str, include: Directive) -> IncludeTarget:
         return self.project.includes.resolve(path, spelling(include))

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise, product
 from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.proof.change import HEAD
 from workbench.branches.proof.condition_tokens import (
+    alias_in,
     is_measured,
     is_probed,
     macros_in,
@@ -18,6 +19,8 @@ from workbench.branches.proof.condition_tokens import (
 from workbench.branches.proof.file_version import FileVersion
 from workbench.branches.source import Definition, Directive
 from workbench.branches.version_macros import NAMES
+
+_RELATIONS = frozenset(("<", "<=", ">", ">=", "==", "!="))
 
 
 @dataclass
@@ -64,6 +67,11 @@ class Dependencies:
         """For each stand-in for what the build puts into a template, the macro."""
         self.pasted: set[str] = set()
         """The names that `##` may form."""
+        self.optional: dict[str, str] = {}
+        """The macros that the config defines by a comparison, which a build may leave out where it is false.
+
+        Each has the stand-in that says whether the build does.
+        """
         self._bodies: dict[str, list[list[str]]] = {}
         self._changes: dict[tuple[int, str, str], set[Directive]] = {}
         self._direct: dict[str, list[list[str]]] = {}
@@ -110,6 +118,21 @@ class Dependencies:
         """What a macro may expand to, in either version."""
         return self._bodies.get(name, [])
 
+    def read_by(self, condition: str) -> tuple[set[str], set[str]]:
+        """The macros that are written in a condition, and all that evaluating it may read."""
+        written = {name for _, name in macros_in(split_calls(condition)[0])}
+        read, waiting = set(written), list(written)
+        while waiting:
+            name = waiting.pop()
+            words = set(self.calls.get(name, ())).union(*self.bodies_of(name))
+            if "##" in words:
+                words |= self.pasted
+            if name in self.optional:
+                words.add(self.optional[name])
+            waiting += words - read
+            read |= words
+        return written, read
+
     def changes_before(self, side: int, path: str, place: Directive, names: set[str]) -> int:
         """How many directives above this one may change one of these macros."""
         changes = {directive for name in names for directive in self._changes.get((side, path, name), ())}
@@ -117,13 +140,26 @@ class Dependencies:
 
     def _spread_measuring(self, inputs: ConditionInputs) -> None:
         """What a measured macro or call expands to is measured too."""
+        self._pass_on_thresholds(inputs)
         waiting = [*inputs.measured, *inputs.thresholds]
         while waiting:
             name = waiting.pop()
-            words = set(self.calls.get(name, ())).union(*self.bodies_of(name))
+            bodies = [body for body in self.bodies_of(name) if name in inputs.measured or not alias_in(body)]
+            words = set(self.calls.get(name, ())).union(*bodies)
             new = words & inputs.compared - inputs.measured
             inputs.measured |= new
             waiting += new
+
+    def _pass_on_thresholds(self, inputs: ConditionInputs) -> None:
+        """After `#define A B`, B is compared with the same numbers as A."""
+        waiting = list(inputs.thresholds)
+        while waiting:
+            name = waiting.pop()
+            for alias in filter(None, map(alias_in, self.bodies_of(name))):
+                own = inputs.thresholds.setdefault(alias, [])
+                if new := [number for number in inputs.thresholds[name] if number not in own]:
+                    own += new
+                    waiting.append(alias)
 
     def _condition(self, condition: str) -> list[list[str]]:
         tokens, calls = split_calls(condition)
@@ -170,6 +206,10 @@ class Dependencies:
             _free(definition) for definition in self.versions[HEAD].project.definitions.get(name, ())
         ]
         bodies = self._bodies[name] = list(found)
+        formulas = self.versions[HEAD].project.definitions.get(name, ())
+        if any(not formula.parameters and _RELATIONS.intersection(formula.body) for formula in formulas):
+            self.optional[name] = stand_in("LEFT_OUT", name)
+            found.append(["defined", self.optional[name]])
         for side, version in enumerate(self.versions):
             if name not in NAMES:
                 version.require_history(name)

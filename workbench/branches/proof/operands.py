@@ -8,7 +8,7 @@ true and to be false. That allows more behaviours than any build has, never fewe
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.branches.proof.condition_tokens import split_calls, stand_in, value_uses
+from workbench.branches.proof.condition_tokens import alias_in, split_calls, stand_in, value_uses
 from workbench.branches.proof.inputs import Dependencies
 from workbench.branches.source import Directive, depth_change
 
@@ -105,7 +105,11 @@ def _follow(dependencies: Dependencies, operand: list[str]) -> _Flow:
                     waiting.append((call[1:], True))
             for body in bodies:
                 spills |= bool(_top_level_connectives(body, 0, len(body)))
-                waiting.append((body, is_computed_with or use != "truth"))
+                if use == "threshold" and not call and (alias := alias_in(body)):
+                    # The other name is compared with a number in its turn.
+                    waiting.append(([alias, "<", "1"], is_computed_with))
+                else:
+                    waiting.append((body, is_computed_with or use != "truth"))
     return _Flow(read, computed, spills and bool(computed))
 
 

@@ -6,13 +6,16 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.branches.includes import IncludeTarget
 from workbench.branches.proof.change import CannotJudge
 from workbench.branches.proof.condition_tokens import split_calls, stand_in
 from workbench.branches.proof.inputs import Dependencies
+from workbench.branches.proof.messages import without_releases
 from workbench.branches.proof.operands import OpenOperands
-from workbench.branches.proof.trials import PROVIDED, PreprocessorTrial
+from workbench.branches.proof.trial_families import PreprocessorTrial
+from workbench.branches.proof.trials import PROVIDED
 from workbench.branches.source import BOM, COMMENT, LITERAL, Definition, Directive, tokenize
 from workbench.branches.version_macros import MACROS
 from workbench.errors import Unavailable
@@ -24,12 +27,25 @@ _TRIAL = "WORKBENCH_TRIAL"
 """Begins each trial's output."""
 _KNOWN = "WORKBENCH_KNOWN_"
 """Prefixes a macro's name while it has a real definition, so that a call of it can be made."""
+_READ = "WORKBENCH_READ"
+"""With a number in parentheses, says that the preprocessor came to some tests."""
+_READ_MARK = re.compile(rf"{_READ}\((\d+)\)")
 _FROZEN = "WORKBENCH_FROZEN_"
 _WORD_IN_CODE = re.compile(rf"{COMMENT}|{LITERAL}|[\w$]+", re.DOTALL | re.ASCII)
+_COMPLAINS = re.compile(r"message\b|(GCC|clang)\s+(error|warning)\b")
 # The preprocessor's own macros are unknown like any other, and line numbers are not part of the comparison.
 _BUILT_IN = re.compile(
     r"\b(__(has_\w+|cplusplus|STDC\w*|LINE__|FILE(_NAME)?__|COUNTER__|DATE__|TIME(STAMP)?__|BASE_FILE__)|_Pragma)\b"
 )
+
+
+class Course(NamedTuple):
+    """The way that the preprocessor takes through one version in one trial."""
+
+    arms: str
+    """Tells which arms of the changed file it takes."""
+    tests: list[Directive | str]
+    """The conditions that it evaluates, and the stand-ins for headers that it asks about, in order."""
 
 
 class ValueNeeded(Exception):
@@ -51,8 +67,19 @@ class Preprocessor:
     """Headers are cut down to the directives that matter; vendors' headers only define their versions."""
 
     def __init__(
-        self, dependencies: Dependencies, operands: OpenOperands, side: int, names: set[str], folder: Path
+        self,
+        dependencies: Dependencies,
+        operands: OpenOperands,
+        side: int,
+        names: set[str],
+        private: set[str],
+        folder: Path,
     ) -> None:
+        """`names` are the macros that the change depends on. No other file can miss the `private` ones."""
+        self._optional = {name: switch for name, switch in dependencies.optional.items() if name in names}
+        self._private = private
+        self._macros = names.union(private, *(version.source.macros for version in dependencies.versions))
+        self._marks: list[Sequence[Directive | str]] = []
         self._operands = operands
         self._version = dependencies.versions[side]
         self._needed = dependencies.directives[side]
@@ -61,47 +88,63 @@ class Preprocessor:
         folder.mkdir()
         for path in self._needed.keys() - {self._version.path}:
             lines = [
-                self._directive(path, directive)
+                self._traced(path, directive)
                 for directive in sorted(self._needed[path], key=lambda directive: directive.hash)
             ]
             self._write(stand_in("FILE", path), self._once(path, "".join(lines)))
 
-    def arms(self, trials: Sequence[PreprocessorTrial]) -> list[str]:
-        """For each trial, a text that tells which arms of the file it takes."""
+    def courses(self, trials: Sequence[PreprocessorTrial]) -> list[Course]:
         path = self._version.path
         needed = sorted(self._needed.get(path, ()), key=lambda directive: directive.hash)
         text = ""
         for directive in needed:
-            text += self._directive(path, directive)
+            text += self._traced(path, directive)
             if directive.chain:
                 text += f"{directive.line}\n"
-        return self._run(text, trials, "-P")
+        courses = []
+        for output in self._run(text, trials, "-P"):
+            tests = [test for mark in _READ_MARK.findall(output) for test in self._marks[int(mark)]]
+            courses.append(Course(" ".join(_READ_MARK.sub("", output).split()), list(dict.fromkeys(tests))))
+        return courses
 
-    def output(self, trials: Sequence[PreprocessorTrial], private: set[str], frozen: set[str]) -> list[str]:
+    def output(self, trials: Sequence[PreprocessorTrial], is_frozen: bool) -> list[str]:
         """For each trial, the file's own text, preprocessed, with line markers.
 
-        Directives count as tokens, but for those that define a `private` macro. A conditional that the change
-        does not depend on is kept as tokens too, with all its arms. In code, the `frozen` macros are not
-        expanded, unless they are private.
+        Directives count as tokens, but for those that define a private macro. A conditional that the change
+        does not depend on is kept as tokens too, with all its arms. In frozen code, only private macros are
+        expanded.
         """
+        frozen = self._macros if is_frozen else set()
         path, source = self._version.path, self._version.source
         pieces, position = [], 0
         for directive in source.directives:
             acts = directive in self._needed.get(path, ()) or directive.keyword in ("define", "undef")
-            is_private = directive.name in private and directive.keyword in ("define", "undef")
+            is_private = directive.name in self._private and directive.keyword in ("define", "undef")
             text = self._directive(path, directive) if acts else ""
-            if is_private and frozen:
-                name = _FROZEN + directive.name
-                self._used.add(name)
-                text += f"#undef {name}\n#{directive.keyword} {_freeze(directive.argument, frozen)}\n"
             if not is_private and not (acts and directive.chain):
                 text = f"{_as_tokens(directive)}\n{text}"
             pieces.append(_freeze(source.text[position : directive.hash], frozen))
             pieces.append(f"\n#line {directive.line}\n{text}#line {directive.last_line + 1}\n")
             position = directive.end
         pieces.append(_freeze(source.text[position:], frozen))
-        outputs = self._run("".join(pieces).removeprefix(BOM) + "\n\n", trials)
+        outputs = self._run("".join(pieces).removeprefix(BOM) + "\n\n", trials, f"-D{_READ}(mark)=")
         return [output.replace(_FROZEN, "") for output in outputs]
+
+    def _traced(self, path: str, directive: Directive) -> str:
+        """Each arm of a conditional begins with a mark for the conditions that led there."""
+        text, chain = self._directive(path, directive), directive.chain
+        if not chain:
+            return text
+        mark = self._mark([part for part in chain[: chain.index(directive) + 1] if part.condition])
+        if directive.keyword != "endif":
+            return text + mark
+        return text if chain[-2].keyword == "else" else f"#else\n{mark}{text}"
+
+    def _mark(self, tests: Sequence[Directive | str]) -> str:
+        if not tests:
+            return ""
+        self._marks.append(tests)
+        return f"{_READ}({len(self._marks) - 1})\n"
 
     def _directive(self, path: str, directive: Directive) -> str:
         keyword, name = directive.keyword, directive.name
@@ -116,9 +159,13 @@ class Preprocessor:
         if filled != "no":
             test = {"value": "1", "perhaps": f"defined({value})", "known": "0"}[filled]
             return f"#if {test}\n#undef {name}\n#define {name} {value}\n#endif\n"
-        if keyword == "undef":
-            return f"#undef {name}\n#undef {_KNOWN}{name}\n"
-        return f"#undef {name}\n#define {directive.argument}\n#define {_KNOWN}{name}\n"
+        text = f"#undef {name}\n#undef {_KNOWN}{name}\n"
+        if keyword != "undef":
+            text += f"#define {directive.argument}\n#define {_KNOWN}{name}\n"
+        if name in self._private:
+            self._used.add(_FROZEN + name)
+            text += f"#undef {_FROZEN}{name}\n#{keyword} {_freeze(directive.argument, self._macros)}\n"
+        return text
 
     def _conditional(self, directive: Directive) -> str:
         if not directive.condition:
@@ -151,8 +198,9 @@ class Preprocessor:
             if MACROS[name].provider in target.providers:
                 text += self._vendors_header(name)
         # At most one of the files that the include may mean is read.
-        text += "#if 0\n"
-        for path, choice in self._version.choices(target):
+        choices = self._version.choices(target)
+        text += self._mark([choice for _, choice in choices if choice]) + "#if 0\n"
+        for path, choice in choices:
             text += f"#elif defined({choice})\n" if choice else "#else\n"
             text += self._header(path)
         return text + "#endif\n"
@@ -162,7 +210,8 @@ class Preprocessor:
         text = ""
         for definer in sorted(found, key=lambda definer: (definer not in MACROS, definer)):
             header = self._vendors_header(definer) if definer in MACROS else self._header(definer)
-            text += f"#ifdef {stand_in('FINDS', definer)}\n{header}#endif\n"
+            finds = stand_in("FINDS", definer)
+            text += f"{self._mark([finds])}#ifdef {finds}\n{header}#endif\n"
         return text
 
     def _header(self, path: str) -> str:
@@ -187,7 +236,11 @@ class Preprocessor:
         (self._folder / name).write_bytes(_BUILT_IN.sub(r"WORKBENCH\1", text).encode("latin-1", "replace"))
 
     def _run(self, text: str, trials: Sequence[PreprocessorTrial], *options: str) -> list[str]:
-        prelude = "".join(map(self._include, self._version.prelude))
+        prelude = "".join(
+            f"#if defined({switch})\n#if !{name}\n#undef {name}\n#endif\n#endif\n"
+            for name, switch in self._optional.items()
+        )
+        prelude += "".join(map(self._include, self._version.prelude))
         self._write("file", f"{prelude}#line 1\n{text}")
         for name in {name for trial in trials for name, _ in trial.macros}:
             self._used |= {name, _KNOWN + name}
@@ -210,7 +263,7 @@ class Preprocessor:
         except subprocess.TimeoutExpired as error:
             raise CannotJudge(f"the preprocessor took more than {TIMEOUT} seconds") from error
         errors = done.stderr.decode("latin-1")
-        if early := set(re.findall(r'"unset (\w+)"', errors)):
+        if early := set(re.findall(r'"unset (?:WORKBENCH(?=__|_Pragma))?(\w+)"', errors)):
             raise ValueNeeded(early)
         outputs = done.stdout.decode("latin-1").split(_TRIAL)[1:]
         if done.returncode or len(outputs) != len(trials):
@@ -244,7 +297,13 @@ def _define_either(name: str, test: str, if_defined: str, otherwise: str) -> str
 
 def _as_tokens(directive: Directive) -> str:
     """As a string, so that nothing in it is expanded."""
-    words = [directive.keyword, *tokenize(directive.argument)]
+    argument = directive.argument
+    # A build that stops is stopped, in whatever words.
+    if directive.keyword == "error":
+        argument = ""
+    elif directive.keyword == "warning" or (directive.keyword == "pragma" and _COMPLAINS.match(argument)):
+        argument = without_releases(argument)
+    words = [directive.keyword, *tokenize(argument)]
     if directive.keyword == "define" and directive.definition.parameters is not None:
         words[1:3] = [words[1] + "("]
     quoted = " ".join(words).replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ")

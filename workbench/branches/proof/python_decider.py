@@ -10,7 +10,6 @@ from packaging.version import Version
 
 from workbench.branches.proof.script_samples import ReleaseSample
 from workbench.branches.scripts import python_conditions as python
-from workbench.branches.scripts.outline import Statement
 from workbench.branches.scripts.python_names import PythonNames
 
 # The project's code is given to `eval` only if it is made of these, and can do nothing but read.
@@ -72,7 +71,7 @@ class PythonDecider:
         if not is_rocm:
             self._globals["TEST_WITH_ROCM"] = False
 
-    def __call__(self, condition: str, earlier: list[Statement]) -> bool | str:
+    def __call__(self, condition: str) -> bool | str:
         """The condition's value, or what is left of it."""
         node = _parsed(condition)
         return self._reduced(node) if node else condition

@@ -47,6 +47,15 @@ def samples(project: SourceProject, path: str, tests: str) -> Iterator[ReleaseSa
                 yield from (ReleaseSample(toolkit, release, macros, build) for build in builds)
 
 
+def oldest_release(project: SourceProject, platform: str) -> Triple | None:
+    """Of those that `[support]` names."""
+    universe = project.universe
+    promised = universe.promised & universe.platforms[platform]
+    return min(
+        (toolkit.versions.first for toolkit in universe.toolkits if toolkit.mask & promised), default=None
+    )
+
+
 def _around(numbers: set[int], last: int) -> list[int]:
     near = {number + step for number in numbers for step in (-1, 0, 1)}
     return sorted({0, last, *(number for number in near if 0 <= number <= last)})

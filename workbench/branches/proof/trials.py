@@ -1,4 +1,4 @@
-"""The distinct configurations to preprocess, each as the macros that are defined before the first line.
+"""The values that each macro may have before a file's first line, in each distinct configuration.
 
 Throughout, `chosen` is the mask of a single configuration, so `mask & chosen` asks whether a set holds it.
 """
@@ -6,14 +6,16 @@ Throughout, `chosen` is the mask of a single configuration, so `mask & chosen` a
 import math
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from workbench.branches.configurations import Mask, Span, lowest
 from workbench.branches.derived_macros import LOOKS_LIKE_A_VERSION
 from workbench.branches.project import TOOLKIT
+from workbench.branches.proof.build_switches import BuildSwitches
 from workbench.branches.proof.change import HEAD, CannotJudge
 from workbench.branches.proof.inputs import ConditionInputs, Dependencies
-from workbench.branches.proof.operands import OpenOperand, OpenOperands
+from workbench.branches.proof.operands import OpenOperands
+from workbench.branches.proof.trial_families import MacroChoice, TrialFamily, number
 from workbench.branches.proof.version_samples import composed_values, near_thresholds, next_releases
 from workbench.branches.source import Definition
 from workbench.branches.version_macros import MACROS, NAMES
@@ -26,30 +28,18 @@ IMITATED = "WORKBENCH_IMITATED_"
 """Prefixes, among the idle macros, the value that the project may give to a vendor's macro itself."""
 
 
-class PreprocessorTrial(NamedTuple):
-    macros: tuple[tuple[str, Definition], ...]
-    configuration: str
-    doubt: str | None
-    """Why it may not be a configuration that the project really has."""
-
-
-class _Choice(NamedTuple):
-    """One alternative for one or more macros. A trial is a choice for the toolkit and for each unknown."""
-
-    macros: tuple[tuple[str, Definition], ...] = ()
-    note: str = ""
-    doubt: str | None = None
-    guessed: frozenset[str] = frozenset()
-    """The macros that could have had any value, and were given one."""
-
-
-def _number(value: int | str) -> Definition:
-    return Definition(None, (f"({value})" if str(value).startswith("-") else str(value),))
-
-
 def _invalid(name: str) -> Definition:
     """A string is an error in a condition, and the preprocessor's message then names the macro."""
     return Definition(None, (f'"unset {name}"',))
+
+
+def too_many(inputs: ConditionInputs) -> CannotJudge:
+    names = sorted(name for name in inputs.names if not name.startswith(("WORKBENCH_", TOOLKIT)))
+    shown = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
+    return CannotJudge(
+        f"one changed place depends on {len(names)} macros at once ({shown}), in more than {MAX_TRIALS:,}"
+        " combinations; `define` or `options` in [branches] can settle some"
+    )
 
 
 class TrialMaker:
@@ -59,11 +49,12 @@ class TrialMaker:
         operands: OpenOperands,
         groups: list[ConditionInputs],
         idle: set[str],
+        switches: BuildSwitches,
     ) -> None:
         """Every trial sets the inputs of all groups. An `idle` one gets a value that no condition accepts."""
         names = {name for group in groups for name in group.names}
         self._probed = {name for group in groups for name in group.probed}
-        self._dependencies, self._idle = dependencies, idle
+        self._dependencies, self._idle, self._switches = dependencies, idle, switches
         self._project, self._path = dependencies.versions[HEAD].project, dependencies.versions[HEAD].path
         self._configured = sorted(names & self._project.definitions.keys())
         self._vendors = sorted({name.removeprefix(TOOLKIT) for name in names} & NAMES)
@@ -73,12 +64,16 @@ class TrialMaker:
         self._operands = {operand.switch: operand for found in operands.values() for operand in found}
         self._count = 0
 
-    def varying(self, inputs: ConditionInputs) -> Iterator[PreprocessorTrial]:
-        """All combinations of these inputs."""
-        for alike in self._classes(inputs):
-            yield from self._trials_in(self._project.universe.representative(alike), inputs)
+    def families(self, inputs: ConditionInputs) -> list[TrialFamily]:
+        """Between them, they have all combinations of these inputs."""
+        universe = self._project.universe
+        return [
+            family
+            for alike in self._classes(inputs)
+            for family in self._families_in(universe.representative(alike), inputs)
+        ]
 
-    def _trials_in(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[PreprocessorTrial]:
+    def _families_in(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[TrialFamily]:
         project = self._project
         label = str(project.universe.example(chosen))
         doubt = project.ask_about(chosen, self._path) if chosen & project.universe.unmentioned else None
@@ -87,51 +82,44 @@ class TrialMaker:
             for definition, configurations in project.definitions[name].items():
                 if configurations & chosen:
                     from_the_config.append((name, definition))
-        operands = [operand for operand in self._operands.values() if operand.names <= inputs.names]
-        unknowns = [self._possible_in(chosen, name, inputs) for name in self._free]
-        for choices in self._product([list(self._toolkits(chosen, inputs)), *unknowns]):
-            macros = [macro for choice in choices for macro in choice.macros]
-            notes = ", ".join(choice.note for choice in choices if choice.note)
-            doubts = (choice.doubt for choice in choices if choice.doubt)
-            trial = PreprocessorTrial(
-                (*from_the_config, *macros),
-                f"{label} with {notes}" if notes else label,
-                doubt or next(doubts, None),
-            )
-            yield trial
-            guessed = {name for choice in choices for name in choice.guessed}
-            yield from self._forced(trial, [operand for operand in operands if operand.unknowns & guessed])
+        config = MacroChoice(tuple(from_the_config), doubt=doubt)
+        operands = {key: operand for key, operand in self._operands.items() if operand.names <= inputs.names}
+        unknowns = {name: self._possible_in(chosen, name, inputs) for name in self._free}
+        for toolkit in self._toolkits(chosen, inputs):
+            yield TrialFamily(label, (config, toolkit), unknowns, operands)
 
-    def _forced(self, trial: PreprocessorTrial, operands: list[OpenOperand]) -> Iterator[PreprocessorTrial]:
-        """The same trial with each outcome of the operands that compute with a guessed value."""
-        if not operands:
-            return
-        texts = " and ".join(f"`{operand.text[:80]}`" for operand in operands)
-        doubt = f"that rests on {texts}, which the values that were tried do not settle"
-        self._count += 1
-        for outcomes in self._product([(1, 0)] * len(operands)):
-            switches = [
-                (operand.switch, _number(outcome))
-                for operand, outcome in zip(operands, outcomes, strict=True)
-            ]
-            yield PreprocessorTrial((*trial.macros, *switches), trial.configuration, trial.doubt or doubt)
-
-    def _possible_in(self, chosen: Mask, name: str, inputs: ConditionInputs) -> list[_Choice]:
+    def _possible_in(self, chosen: Mask, name: str, inputs: ConditionInputs) -> list[MacroChoice]:
         """What an unknown macro may be in one configuration. It is varied only if these inputs hold it."""
         if not self._allowing(name) & chosen:
-            return [_Choice()]
-        choices = self._unknown(name, inputs)
+            return [MacroChoice()]
+        choices = self._set_by_cmake(chosen, name) or self._unknown(name, inputs)
         if self._project.requiring(name) & chosen:
             choices = [choice for choice in choices if choice.macros] or choices
         return choices if name in inputs.names else choices[:1]
 
+    def _set_by_cmake(self, chosen: Mask, name: str) -> list[MacroChoice]:
+        for values, configurations in self._switches.values(name).items():
+            if not configurations & chosen:
+                continue
+            doubt = None
+            if len(values) > 1:
+                site = self._switches.sites[name][0]
+                doubt = f"the release alone does not settle whether {site.path}:{site.line} defines {name}"
+            choices = [MacroChoice(doubt=doubt)] if None in values else []
+            for value in sorted(filter(None, values)):
+                choices.append(MacroChoice(((name, number(value)),), f"{name}={value}", doubt))
+            return choices
+        return []
+
     def _allowing(self, name: str) -> int:
         return self._project.allowing(self._dependencies.templates.get(name, name))
 
-    def _product(self, options: Sequence[Sequence[_Alternative]]) -> Iterator[tuple[_Alternative, ...]]:
+    def _product(
+        self, options: Sequence[Sequence[_Alternative]], inputs: ConditionInputs
+    ) -> Iterator[tuple[_Alternative, ...]]:
         """All combinations, counted against `MAX_TRIALS`."""
         if self._count + math.prod(map(len, options)) > MAX_TRIALS:
-            raise CannotJudge(f"its conditions have more than {MAX_TRIALS:,} distinct configurations")
+            raise too_many(inputs)
         self._count += math.prod(map(len, options)) - 1
         return product(*options)
 
@@ -152,6 +140,7 @@ class TrialMaker:
         for name in inputs.names:
             yield from project.definitions.get(name, {}).values()
             yield self._allowing(name)
+            yield from self._switches.values(name).values()
             macro = name.removeprefix(TOOLKIT)
             if macro in NAMES and macro in self._idle:
                 yield project.having(macro)
@@ -161,7 +150,7 @@ class TrialMaker:
                 yield self._presence[name].always
                 yield self._presence[name].perhaps
 
-    def _toolkits(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[_Choice]:
+    def _toolkits(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[MacroChoice]:
         """Each value that the vendors' macros may have, with and without the headers that may be missing."""
         remedies = {
             presence.question: presence.remedy
@@ -190,11 +179,11 @@ class TrialMaker:
         tables = [plain]
         for name in computed:
             if more := composed_values(spans[name], inputs.quotients, inputs.remainders):
-                tables.append({**plain, name: [_number(value) for value in sorted(more)]})
+                tables.append({**plain, name: [number(value) for value in sorted(more)]})
         for release in next_releases(self._project.universe.example(chosen).toolkit, computed):
-            tables.append(plain | {name: [_number(value)] for name, value in release.items()})
+            tables.append(plain | {name: [number(value)] for name, value in release.items()})
         for table in tables:
-            for values in self._product(list(table.values())):
+            for values in self._product(list(table.values()), inputs):
                 yield dict(zip(table, values, strict=True))
 
     def _values(self, name: str, span: Span, inputs: ConditionInputs) -> list[Definition]:
@@ -202,7 +191,7 @@ class TrialMaker:
             return [_invalid(name)]
         varies = name in inputs.names or TOOLKIT + name in inputs.names
         samples = near_thresholds(span, inputs.numbers_for(name, TOOLKIT + name))
-        return [_number(value) for value in (samples if varies else samples[:1])]
+        return [number(value) for value in (samples if varies else samples[:1])]
 
     def _with_headers(
         self,
@@ -211,7 +200,7 @@ class TrialMaker:
         absent: list[str],
         doubt: str | None,
         inputs: ConditionInputs,
-    ) -> Iterator[_Choice]:
+    ) -> Iterator[MacroChoice]:
         project = self._project
         macros = [(TOOLKIT + name, value) for name, value in values.items()]
         macros += [
@@ -228,39 +217,45 @@ class TrialMaker:
                 notes.append(f"{name} undefined")
             if name in inputs.names and project.imitated(name, self._path) & chosen:
                 imitations.append(self._unknown(name, inputs, IMITATED + name))
-        for own in self._product(imitations):
+        for own in self._product(imitations, inputs):
             extra = [macro for choice in own for macro in choice.macros]
             remedy = None
             if extra:
                 remedy = "the project defines that macro itself; `only` in [branches] says where"
             note = ", ".join([choice.note for choice in own if choice.note] or notes)
             guessed = frozenset(name for choice in own for name in choice.guessed)
-            yield _Choice((*macros, *extra), note, doubt or remedy, guessed)
+            yield MacroChoice((*macros, *extra), note, doubt or remedy, guessed)
 
-    def _unknown(self, name: str, inputs: ConditionInputs, key: str = "") -> list[_Choice]:
+    def _unknown(self, name: str, inputs: ConditionInputs, key: str = "") -> list[MacroChoice]:
         """What a macro from outside the file may be. `key` is its other name among the idle ones."""
         dependencies = self._dependencies
         if dependencies.derived.home(name):
             # Only a header of the project defines it.
-            return [_Choice()]
+            return [MacroChoice()]
         call = dependencies.calls.get(name)
         shown = "".join(call) if call else dependencies.templates.get(name, name)
         if name.startswith("WORKBENCH_FINDS"):
-            return [_Choice(), _Choice(((name, _number(1)),), "a header that may be included")]
+            return [MacroChoice(), MacroChoice(((name, number(1)),), "a header that may be included")]
+        if name.startswith("WORKBENCH_LEFT_OUT"):
+            macro = next(macro for macro, switch in dependencies.optional.items() if switch == name)
+            may_be_left_out = (
+                f"the build may leave {macro} undefined where its formula in [branches] is false"
+            )
+            return [MacroChoice(), MacroChoice(((name, number(1)),), doubt=may_be_left_out)]
         if (key or name) in self._idle:
             note = f"{shown} defined" if name in self._probed else ""
-            defined = _Choice(((name, _invalid(key or name)),), note)
-            return [_Choice(), defined] if key or name in self._probed else [defined]
+            defined = MacroChoice(((name, _invalid(key or name)),), note)
+            return [MacroChoice(), defined] if key or name in self._probed else [defined]
         values = {1}
         if name in inputs.compared:
-            values |= {number + step for number in inputs.numbers_for(name) for step in (-1, 0, 1)}
+            values |= {near + step for near in inputs.numbers_for(name) for step in (-1, 0, 1)}
             # Undefined counts as 0, so 0 is worth a trial of its own only if `defined` tells them apart.
             values = values | {0} if name in inputs.probed else values - {0}
         doubt = None
         if name not in NAMES and LOOKS_LIKE_A_VERSION.search(call[0] if call else name):
             doubt = f"the value of {shown} is not known; `define` in [branches] can give it"
         chosen = [
-            _Choice(((name, _number(value)),), f"{shown}={value}", doubt, frozenset([name]))
+            MacroChoice(((name, number(value)),), f"{shown}={value}", doubt, frozenset([name]))
             for value in sorted(values)
         ]
-        return [_Choice(doubt=doubt), *chosen]
+        return [MacroChoice(doubt=doubt), *chosen]

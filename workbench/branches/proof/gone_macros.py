@@ -1,0 +1,84 @@
+"""The switches that a change removes from the whole project, so that their definitions may go too."""
+
+import re
+from functools import cached_property
+
+from workbench.branches.derived_macros import DerivedMacros
+from workbench.branches.project import SourceProject
+from workbench.branches.source import may_use
+from workbench.branches.tree import language
+from workbench.branches.version_macros import RESERVED
+from workbench.docs.files import is_documentation
+
+
+class GoneMacros:
+    def __init__(
+        self, base: SourceProject, head: SourceProject, derived: DerivedMacros, changed: list[str]
+    ) -> None:
+        self._base, self._head, self._derived, self._changed = base, head, derived, changed
+        self._doubts: dict[str, str | None] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._derived.names and self.doubt(name) is None
+
+    def doubt(self, name: str) -> str | None:
+        """Why something may still depend on this macro."""
+        if name not in self._doubts:
+            self._doubts[name] = self._find_doubt(name)
+        return self._doubts[name]
+
+    def _find_doubt(self, name: str) -> str | None:
+        base = self._base
+        if user := self._user(name):
+            return f"{user} may use {name}"
+        if RESERVED.match(name) or name.partition("_")[0].lower() in self._libraries:
+            return f"a library's header may test {name}"
+        for path in base.tree.definers.get(name, ()):
+            if base.scripts.may_be_installed(path):
+                return f"{path} may be installed, and another project may use {name}"
+        # Any other macro was there for someone whom the tree does not show.
+        was_used = any(_is_used_in(base, path, name) for path in self._changed if language(path) == "c")
+        if name not in self._derived.names or not was_used:
+            return f"a file outside the project may use {name}, which was no switch of its own"
+        return None
+
+    def _user(self, name: str) -> str | None:
+        tree = self._head.tree
+        if definers := tree.definers.get(name):
+            return definers[0]
+        for path, text in self._texts.items():
+            if path in tree.summaries:
+                if may_use(text, name):
+                    return path
+            elif name in text and re.search(rf"(?<!\w)D?{name}\b", _without_comments(path, text)):
+                return path
+        return None
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        tree = self._head.tree
+        return {path: tree.text(path) for path in tree.paths if not is_documentation(path)}
+
+    @cached_property
+    def _libraries(self) -> set[str]:
+        """Those that the project includes from outside, like `eigen` for <Eigen/Core>."""
+        includes = self._base.includes
+        outside = (spelled for spelled in includes.spellings if not includes.resolve("", spelled).files)
+        return {re.split(r"[/._]", spelled[1:])[0].lower() for spelled in outside} - self._own_prefixes
+
+    @cached_property
+    def _own_prefixes(self) -> set[str]:
+        """A generated header such as <mylib/config.h> is not in the tree, but is no other library's."""
+        includes = self._base.includes
+        inside = (spelled for spelled in includes.spellings if includes.resolve("", spelled).files)
+        return {re.split(r"[/._]", spelled[1:])[0].lower() for spelled in inside}
+
+
+def _without_comments(path: str, text: str) -> str:
+    return re.sub(r"(?m)^\s*#(?!cmakedefine).*", "", text) if language(path) == "cmake" else text
+
+
+def _is_used_in(project: SourceProject, path: str, name: str) -> bool:
+    """Other than by defining it, or by the `#ifndef` before a default."""
+    pattern = rf"(?m)^[ \t]*#[ \t]*(?:ifndef[ \t]+{name}\s+#[ \t]*)?(?:define|undef)[ \t]+{name}\b"
+    return may_use(re.sub(pattern, "", project.tree.text(path)), name)
