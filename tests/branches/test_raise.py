@@ -1,6 +1,7 @@
 """`branches raise`: the config, the checks of the minimum, the docs, and the command itself."""
 
 import json
+import tomllib
 
 import pytest
 from typer.testing import CliRunner
@@ -134,6 +135,26 @@ def test_a_higher_minimum_in_the_code_is_not_lowered(checkout):
         "b.cu": "#if CUDART_VERSION < 12060\n#error old\n#endif\n",
     }
     assert raised(checkout, files)[0].items() >= files.items()
+
+
+def test_a_librarys_minimum_is_raised_on_its_new_scale(checkout):
+    check = '#include <cudnn.h>\n#if CUDNN_VERSION < {}\n#error "needs cuDNN {}"\n#endif\n'
+    guard = "#if CUDNN_MAJOR < 9\nold();\n#endif\n"
+    texts, left = raised(checkout, {"a.cu": check.format(8100, "8.1") + guard}, "cudnn>=9.1")
+    assert (texts["a.cu"], left) == (check.format(90100, "9.1"), [])
+    assert 'cudnn = ">=9.1"' in texts["workbench.toml"]
+
+
+def test_a_declared_library_has_its_own_table(checkout):
+    declared = '[branches.libraries.Foo]\nheaders = ["foo.h"]\nmacros = { FOO_MAJOR = "major" }\n'
+    text = new_config(checkout, CUDA_ONLY + declared, "Foo>=2.1")
+    assert tomllib.loads(text)["support"]["libraries"] == {"Foo": ">=2.1"}
+
+
+def test_a_refusal_of_new_releases_is_no_check_of_the_minimum(checkout):
+    template = '#if defined(FAST){}\nf();\n#else\nthrow "removed";\n#endif\n'
+    texts, left = raised(checkout, {"a.cu": template.format(" || CUDART_VERSION < 12000")})
+    assert (texts["a.cu"], left) == (template.format(""), [])
 
 
 def test_a_stub_that_only_throws_goes(checkout):

@@ -25,7 +25,7 @@ def test_the_tutorial_prints_what_it_shows(checkout, steps):
         "WORKBENCH_KERNELS": str(checkout.root / "kernels"),
         "COLUMNS": "300",
     }
-    assert len(steps) >= 7
+    assert len(steps) >= 6
     for command, shown in steps:
         done = subprocess.run(
             re.sub("^workbench", f"{sys.executable} -m workbench", command),

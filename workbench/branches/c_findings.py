@@ -123,10 +123,20 @@ class CFindings:
         if any(arm.legacy for arm in refusing):
             return True
         loses_an_operand = any(map(self._simpler, chain, arms))
-        if refusing and loses_an_operand:
+        if any(self._lets_some_out(chain, arms, arm) for arm in refusing):
             return True
         is_edited = loses_an_operand or bool(survivors(arms))
         return is_edited and sets_a_checked_switch(self._analysis, self.path, self._source, chain)
+
+    def _lets_some_out(self, chain: list[Directive], arms: list[Arm], refusing: Arm) -> bool:
+        """Whether some configuration may no longer take this arm once the conditions are simplified."""
+        logic = self._analysis.logic
+        for directive, arm in zip(chain, arms[: arms.index(refusing) + 1], strict=False):
+            if arm.test and (simpler := self._simpler(directive, arm)):
+                old, new = arm.test.truth, self._unit.test_text(simpler, directive).truth
+                if logic.without(old, new) if arm is refusing else logic.without(new, old):
+                    return True
+        return False
 
     def _rewrite(self, chain: list[Directive], arms: list[Arm]) -> list[Edit]:
         kept = survivors(arms) or arms

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.branches.configurations import TITLES, triple
+from workbench.branches.configurations import TITLES, Versions, library_title, triple
+from workbench.branches.version_macros import LIBRARY_MACROS
 
 # What the major and the minor number are multiplied by, in the macros of toolkits and libraries.
 _CUDA_SCALES = ((1000, 10), (100, 1), (10, 1))
@@ -12,11 +13,11 @@ _OTHER_SCALES = ((10_000, 100), (10_000_000, 100_000), (1000, 100), (100, 1))
 _OLDEST_MAJOR = {"cuda": 4, "rocm": 2, "oneapi": 2019}
 _HIGHEST_MINOR = 30
 _WORDS = {
+    "cccl": "cccl|thrust|cub_",
     "cuda": "cuda|nvcc|ctk|nvrtc",
     "rocm": "rocm|hip",
     "oneapi": "oneapi|dpcpp|sycl|mkl|icpx|intel_?llvm",
 }
-_LIBRARY_TITLES = {"cudnn": "cuDNN", "nccl": "NCCL"}
 
 LITERAL = r"\(\s*\d{1,4}\s*,\s*\d{1,2}\s*(?:,\s*\d{1,6}\s*)?\)|\d{1,9}(?:\.\d{1,6}){0,3}(?!\d)"
 """A release as code may write it: `(11, 8)`, `11.8`, `11080` or `11`."""
@@ -37,7 +38,7 @@ class Floor:
 
     @property
     def title(self) -> str:
-        return TITLES.get(self.name) or _LIBRARY_TITLES.get(self.name, self.name)
+        return TITLES.get(self.name) or library_title(self.name)
 
     @property
     def numbers(self) -> tuple[int, int]:
@@ -75,6 +76,14 @@ class Floor:
             numbers = (parts[0] // of_major, parts[0] % of_major // of_minor)
             if self._is_plausible(*numbers):
                 return WrittenRelease(numbers, str(major * of_major + minor * of_minor))
+        return None
+
+    def in_library_macro(self, condition: str) -> int | None:
+        """What this library's macro in the condition is at the minimum. Libraries have changed scales."""
+        oldest = (*self.numbers, 0)
+        for name in re.findall(r"\w+", condition):
+            if name in LIBRARY_MACROS and LIBRARY_MACROS[name].library == self.name:
+                return LIBRARY_MACROS[name].encode(Versions(oldest, oldest)).low
         return None
 
     def _is_plausible(self, major: int, minor: int) -> bool:

@@ -20,12 +20,14 @@ class LeftGuards:
         """The places of the checks that enforce the new minimum, as they should."""
         for findings in examine(project):
             path = findings.path
-            self.checks |= {(path, line) for line in current_checks(project, findings)}
-            starts = {
-                arms[0].line for arms in findings.conditionals() if not _is_foreign(project, arms, floors)
-            }
-            chores = chores_of(project, findings, simplify=False)
-            self.chores += (chore for chore in chores if chore.line in starts)
+            current = current_checks(project, findings)
+            to_finish = set()
+            for arms in findings.conditionals():
+                if arms[0].line in current or _checks_a_library(arms, floors):
+                    self.checks |= {(path, arm.line) for arm in arms}
+                elif not _is_foreign(project, arms, floors):
+                    to_finish.add(arms[0].line)
+            self.chores += (chore for chore in chores_of(project, findings, False) if chore.line in to_finish)
             for guard in findings.guards():
                 self.reasons[path, guard.line] = f"{guard.verdict}: {guard.why}"
                 if guard.verdict in ("unknown", "suspicious") and _may_be_dropped(project, guard, floors):
@@ -53,3 +55,11 @@ def _is_foreign(project: SourceProject, arms: list[Arm], floors: Sequence[Floor]
         return False
     raised = project.universe.on([floor.name for floor in floors])
     return not any(arm.legacy and arm.takers & raised for arm in arms)
+
+
+def _checks_a_library(arms: list[Arm], floors: Sequence[Floor]) -> bool:
+    """At its new minimum. Its unsupported versions are one configuration, so only the number shows that."""
+    condition = arms[0].condition
+    numbers = (floor.in_library_macro(condition) for floor in floors)
+    is_at_the_minimum = any(str(number) in re.findall(r"\d+", condition) for number in numbers)
+    return is_at_the_minimum and any(arm.legacy for arm in arms)

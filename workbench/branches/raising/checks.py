@@ -12,6 +12,7 @@ from workbench.branches.scan import examine
 from workbench.branches.source import split_lines
 from workbench.branches.tree import language
 from workbench.branches.verdicts import Arm
+from workbench.vendors import VENDORS
 
 # Only with these relations is the number that of the oldest release which passes.
 THRESHOLD = re.compile(
@@ -39,7 +40,7 @@ class _Raised(NamedTuple):
 
 
 def raise_checks(project: SourceProject, floors: Sequence[Floor]) -> dict[str, str]:
-    """The new text of each file with a check that refuses more old releases then, and no supported one."""
+    """The new text of each file with a check that can rise without refusing a supported release."""
     proposals = [
         proposal
         for findings in examine(project)
@@ -55,9 +56,10 @@ def raise_checks(project: SourceProject, floors: Sequence[Floor]) -> dict[str, s
         for findings in examine(with_texts(project, trial), trial)
         for arms in findings.conditionals()
     }
-    return _texts(
-        project, [one for one in proposals if _refuses_more(one.arms, weighed[one.path, one.arms[0].line])]
-    )
+    sound = [
+        one for one in proposals if _has_the_same_dead_arms(one.arms, weighed[one.path, one.arms[0].line])
+    ]
+    return _texts(project, sound)
 
 
 def in_message(text: str, old: WrittenRelease, literal: str, floor: Floor) -> str:
@@ -110,6 +112,13 @@ def _raised_condition(condition: str, floor: Floor) -> _NewCondition | None:
     else:
         return None
     old = floor.read(literal)
+    if old and floor.name not in VENDORS and comparisons == 1:
+        number = floor.in_library_macro(condition)
+        old = (
+            old._replace(floor=str(number))
+            if number and literal.isdigit() and number > int(literal)
+            else None
+        )
     return _NewCondition(old, literal, comparisons == 3) if old and floor.drops(old.numbers) else None
 
 
@@ -156,10 +165,8 @@ def _is_the_projects(project: SourceProject, path: str, lines: list[str], arm: A
     return not re.match(r"(async|c?p?def|class)\b", outermost)
 
 
-def _refuses_more(before: list[Arm], after: list[Arm]) -> bool:
-    pairs = list(zip(before, after, strict=True))
-    dead = [(old.takers, new.takers) for old, new in pairs if old.legacy]
-    return all(old.legacy == new.legacy for old, new in pairs) and any(new & ~old for old, new in dead)
+def _has_the_same_dead_arms(before: list[Arm], after: list[Arm]) -> bool:
+    return all(old.legacy == new.legacy for old, new in zip(before, after, strict=True))
 
 
 def _texts(project: SourceProject, proposals: list[_Raised]) -> dict[str, str]:

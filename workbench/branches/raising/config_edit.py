@@ -13,6 +13,7 @@ from workbench.branches.floors import Floor
 from workbench.errors import UsageError, WorkbenchError
 from workbench.matrix.cells import expand
 from workbench.matrix.config import Config, parse_config
+from workbench.matrix.support import LIBRARIES
 from workbench.vendors import VENDORS
 
 _REQUEST = re.compile(r"\s*([A-Za-z]\w*)\s*>=\s*(\d{1,9}(?:\.\d{1,9}){0,2})\s*")
@@ -24,7 +25,8 @@ def parse_floors(requests: Sequence[str]) -> list[Floor]:
         found = _REQUEST.fullmatch(request)
         if not found:
             raise UsageError(f"{request!r} is not a minimum. Write it like 'cuda>=12.0', with the quotes.")
-        if (name := found[1].lower()) in floors:
+        name = found[1].lower() if found[1].lower() in (*VENDORS, *LIBRARIES) else found[1]
+        if name in floors:
             raise UsageError(f"{name} is given twice; give one minimum for it.")
         floors[name] = Floor(name, found[2] if "." in found[2] else f"{found[2]}.0")
     return list(floors.values())
@@ -35,10 +37,12 @@ def with_floors(config: Config, text: str, floors: Sequence[Floor]) -> tuple[Con
     document = tomlkit.parse(text)
     support = document.setdefault("support", tomlkit.table())
     for floor in floors:
-        old = support.get(floor.name)
+        is_declared = floor.name in config.file.branches.libraries
+        table = support.setdefault("libraries", tomlkit.inline_table()) if is_declared else support
+        old = table.get(floor.name)
         new = _raised_range(old, floor)
         if new != old:
-            support[floor.name] = new
+            table[floor.name] = new
     # A name that [support] does not have is refused before the matrix is touched.
     _parsed(config, document)
     for floor in floors:
