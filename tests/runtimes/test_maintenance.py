@@ -111,3 +111,14 @@ def test_clean_empties_a_cache_of_the_first_release(project, cli):
         (project.cache / name).write_text(text)
     assert "stays" not in cli("clean", "--cache-dir", project.cache).stdout
     assert [path.name for path in project.cache.iterdir()] == [".locks"]
+
+
+def test_cleaning_the_downloads_leaves_a_toolchain_that_needs_none(project, mirror, cli):
+    project.prepare()
+    installed = files_in(project.cache / "toolchains")
+    assert cli("clean", "--downloads", "--cache-dir", project.cache, cwd=project.root).returncode == 0
+    mirror.requests.clear()
+    project.prepare()
+
+    assert not (project.cache / "packages/conda").exists()
+    assert (files_in(project.cache / "toolchains"), mirror.requests) == (installed, [])

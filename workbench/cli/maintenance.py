@@ -59,6 +59,9 @@ def clean(
     all_images: Annotated[
         bool, typer.Option("--all-images", help="Also those that workbench built for other caches and users.")
     ] = False,
+    downloads: Annotated[
+        bool, typer.Option("--downloads", help="Only the downloaded packages; toolchains and images stay.")
+    ] = False,
     output: PlainFormatOption = "table",
 ) -> None:
     """Remove the cache and its images. Runs and the project's lock stay."""
@@ -67,7 +70,7 @@ def clean(
     from workbench.runtimes import cleaning
 
     runtimes = _runtimes(load_config(config), cache_dir)
-    cleaned = cleaning.clean(runtimes, all_images)
+    cleaned = cleaning.clean(runtimes, all_images, downloads)
     if output == "json":
         print(to_json(cleaned), end="")
     else:

@@ -1,6 +1,7 @@
 """Free the disk that workbench, and only workbench, took."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,16 +19,16 @@ class Cleaned:
     notes: list[str] = field(default_factory=list)
 
 
-def clean(runtimes: Runtimes, all_images: bool) -> Cleaned:
+def clean(runtimes: Runtimes, all_images: bool, only_downloads: bool = False) -> Cleaned:
+    """Installed files are hard links to the downloads, so `only_downloads` leaves the toolchains whole."""
     cache = runtimes.store.cache
     cleaned = Cleaned()
     with cache.if_idle() as idle:
         if not idle:
             raise Unavailable(f"a run is using {cache.root}, so nothing was removed. Try again when it ends.")
-        counted: set[int] = set()
-        for name in CACHE_ENTRIES:
+        for name in ["packages"] if only_downloads else CACHE_ENTRIES:
             for path in cache.own_entries(name):
-                cleaned.cache_bytes += _remove(path, counted)
+                cleaned.cache_bytes += _remove(path)
                 _remove_emptied_parents(path, cache.root)
             left = cache.root / name
             if not cache.predates_workbench(name):
@@ -35,8 +36,10 @@ def clean(runtimes: Runtimes, all_images: bool) -> Cleaned:
                     left.rmdir()
             if os.path.lexists(left):
                 cleaned.notes.append(f"{left} stays: workbench cannot tell that it made what is left there.")
+        if only_downloads:
+            return cleaned
         if _holds_own_lock(cache):
-            cleaned.cache_bytes += _remove(cache.root / FILE_NAME, counted)
+            cleaned.cache_bytes += _remove(cache.root / FILE_NAME)
         try:
             cleaned.images = runtimes.docker().images.remove(all_images)
         except Unavailable as error:
@@ -55,18 +58,19 @@ def _holds_own_lock(cache: Cache) -> bool:
         return False
 
 
-def _remove(path: Path, counted: set[int]) -> int:
-    """The bytes that it held; hard links count once."""
+def _remove(path: Path) -> int:
+    """The bytes that this frees, which those of a file with a hard link elsewhere are not."""
     if not path.is_dir():
         size = path.stat().st_size
         path.unlink()
         return size
     size = 0
+    links: Counter[int] = Counter()
     for parent, _, names in os.walk(path):
         for name in names:
             status = Path(parent, name).lstat()
-            if status.st_ino not in counted:
-                counted.add(status.st_ino)
+            links[status.st_ino] += 1
+            if links[status.st_ino] == status.st_nlink:
                 size += status.st_size
     remove_tree(path)
     return size
