@@ -96,13 +96,9 @@ def _pair_within_a_vendor(
     olds: Sequence[Cell], news: Sequence[Cell], old_side: Side, new_side: Side
 ) -> list[Pair]:
     first_olds, first_news = _foremost(olds, old_side), _foremost(news, new_side)
-    if not (first_olds or first_news):
-        first_pairs = _unlisted_pairs(old_side, new_side)
-    elif _are_each_others_rows(first_olds, first_news, old_side, new_side):
-        first_pairs = pair_cells(first_olds, first_news, old_side.label, new_side.label)
-    else:
-        first_pairs = []
-    pairs = list(first_pairs)
+    pairs = []
+    if _are_each_others_rows(first_olds, first_news, old_side, new_side):
+        pairs = pair_cells(first_olds, first_news, old_side.label, new_side.label)
     for cell in _foremost_first(olds, first_olds):
         is_paired = any(cell.id == old.id for old, _ in pairs)
         if not is_paired and (twin := _candidate_for(cell, old_side, new_side, first_olds)):
@@ -112,7 +108,7 @@ def _pair_within_a_vendor(
         baselines = [old for old, _ in pairs]
         if not is_paired and (twin := _baseline_for(cell, old_side, new_side, first_news, baselines)):
             pairs.append((twin, cell))
-    return pairs
+    return pairs or _unlisted_pairs(old_side, new_side)
 
 
 def _like_the_baseline(news: Sequence[Cell], new_side: Side, old_side: Side) -> list[Cell]:

@@ -45,6 +45,12 @@ def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> 
         raise UsageError(_no_such_patch(toolchain, catalog.find(release.vendor, release.version) or release))
     if release is None or not (is_provided or release.recipe or release.image):
         raise UsageError(_no_such_release(toolchain, releases, usable))
+    for key in release.recipe_refuses:
+        if _keys(toolchain).get(key):
+            raise UsageError(
+                f"the packages of {toolchain.vendor} {toolchain.version} are one distribution's own, and "
+                f"take no `{key}`. Use a later release, or `exclude` this cell."
+            )
     check_compilers(toolchain, release, usable)
     if toolchain.cusparse:
         _check_cusparse(toolchain.cusparse, release, releases)
@@ -55,7 +61,7 @@ def checked(toolchain: Toolchain, catalog: Catalog, arch: str | None = None) -> 
     if not (release.recipe or is_provided):
         # With no recipe, it comes as the vendor's image, to which no axis applies.
         toolchain = replace(toolchain, image=release.image)
-    _check_keys(toolchain)
+        _check_keys(toolchain)
     return toolchain
 
 
@@ -72,11 +78,6 @@ def _check_keys(toolchain: Toolchain) -> None:
             raise UsageError(f"`{key}` goes with {owners} only, not `{toolchain.vendor}`; split the row.")
         if toolchain.is_ready_made:
             raise UsageError(f"{toolchain.name} comes ready-made; remove `{key}` from its row.")
-        if toolchain.release and key in toolchain.release.recipe_refuses:
-            raise UsageError(
-                f"the packages of {toolchain.vendor} {toolchain.version} are one distribution's own, and "
-                f"take no `{key}`. Use a later release, or `exclude` this cell."
-            )
         if toolchain.hip and key in ("clang", "compiler", "os"):
             raise UsageError(f"`hip` is built in one way only, so it takes no `{key}`; split the row.")
     names = [compiler.name for compiler in toolchain.record.compilers]
