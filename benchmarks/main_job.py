@@ -2,8 +2,8 @@
 
     python benchmarks/main_job.py OTHER/bin/workbench MATRICES [--repeats 3] [--no-gate]
 
-The job runs oneAPI 2025.2 and 2025.3 on the CPU and compiles for CUDA 12.9, with the local runtime. The gate is
-from the first of those to the second. Each program has a project folder of its own, and one untimed run first.
+The job runs oneAPI 2025.2 and 2025.3 on the CPU and compiles for CUDA 12.9, with the local runtime. The gate
+is from the first of those to the second. Each program has its own project folder, and one untimed run first.
 """
 
 import argparse
