@@ -81,6 +81,20 @@ def test_what_would_stop_a_first_build_is_settled_or_said(start):
     assert "find_package(Unheard)" in project.said
 
 
+def test_a_selector_with_a_default_is_still_given(start):
+    lists = MODELS["CMakeLists.txt"].replace('message(FATAL_ERROR "pick one")', "set(MODEL other)")
+    assert "-DMODEL=cuda" in start(MODELS | {"CMakeLists.txt": lists}).calls()
+
+
+def test_findcuda_gets_the_architecture_through_nvcc(start):
+    assert "NVCC_APPEND_FLAGS=-arch=sm_90" in start({"CMakeLists.txt": "find_package(CUDA)"}).calls()
+
+
+def test_the_baseline_has_the_architectures_that_the_project_insists_on(start):
+    project = start({"CMakeLists.txt": f"{CUDA}set(CMAKE_CUDA_ARCHITECTURES 60 80)"})
+    assert (project.config.matrix[0].cuda[0], "sm_60" in project.said) == ("12.9", True)
+
+
 @pytest.mark.parametrize(("needs", "is_on"), [("", True), ("add_subdirectory(absent)", False)])
 def test_tests_are_turned_on_if_they_can_be_built(start, needs, is_on):
     lines = f'option(P_BUILD_TESTS "" OFF)\nif(P_BUILD_TESTS)\n{needs}\nadd_test(a b)\nendif()'

@@ -22,6 +22,10 @@ def read_cmake(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     draft = Draft(toolkit, "CMake")
     configuration = configure(draft, project, folder)
     command = f"cmake -S {path_word(folder)} -B $BUILD -G Ninja -DCMAKE_BUILD_TYPE=Release"
+    # FindCUDA, which came before CUDA was a language, reads no variable of CMake's own.
+    is_given = configuration.enables_language or configuration.has_own_architecture
+    if not (is_given or toolkit.cmake_as_cxx):
+        draft.export_architecture()
     draft.add_command(command, configuration.options)
     draft.build.append(Line("cmake --build $BUILD"))
     if configuration.has_tests:
@@ -51,6 +55,7 @@ def configure(draft: Draft, project: Project, folder: str) -> Configuration:
     packages.add_for_libraries(draft, _libraries(walk, [call for call in walk.calls if call.is_certain]))
     packages.add_for_libraries(draft, _libraries(walk, walk.calls), only_toolkit=True)
     _add_packages_looked_for(draft, walk)
+    draft.fixed_architectures = _fixed_architectures(walk)
     return configuration
 
 
@@ -58,6 +63,19 @@ def _is_old(walk: Walk) -> bool:
     minimums = [word for call in walk.named("cmake_minimum_required") for word in call.arguments]
     policies = [" ".join(call.arguments) for call in walk.named("cmake_policy")]
     return any(map(_OLD_MINIMUM.fullmatch, minimums)) or any(map(_OLD_POLICY.fullmatch, policies))
+
+
+def _fixed_architectures(walk: Walk) -> set[str]:
+    """Those that the project sets whatever it is told."""
+    numbers = set()
+    for call in walk.named("set"):
+        if (
+            call.is_certain
+            and call.arguments[0] == "CMAKE_CUDA_ARCHITECTURES"
+            and "CACHE" not in call.arguments
+        ):
+            numbers |= set(re.findall(r"\b\d{2,3}\b", " ".join(call.arguments)))
+    return {f"sm_{number}" for number in numbers}
 
 
 def _links_boost(walk: Walk) -> bool:

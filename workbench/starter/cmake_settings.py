@@ -28,7 +28,7 @@ class Configuration:
 
     def settle(self) -> None:
         self._turn_on()
-        if not self.uses_toolkit:
+        if not self.uses_toolkit or self._has_default_selector():
             self._select()
         self._turn_on_tests()
         self._give_standard_options()
@@ -38,6 +38,14 @@ class Configuration:
     @property
     def uses_toolkit(self) -> bool:
         return _uses(self.walk, self._toolkit)
+
+    @property
+    def enables_language(self) -> bool:
+        return _enables_language(self.walk, self._toolkit)
+
+    @property
+    def has_own_architecture(self) -> bool:
+        return any(settings.is_architecture(name, self._toolkit) for name in self._given)
 
     @property
     def has_tests(self) -> bool:
@@ -60,15 +68,26 @@ class Configuration:
                     self._give(name, "ON", settings.TURNS_IT_ON)
                     self.has_switch |= "gpu" not in name.lower()
 
+    def _has_default_selector(self) -> bool:
+        """What a project falls back to without one may be its authors' own machine."""
+        return any(map(settings.SELECTOR.search, self.walk.tested_unset)) and not self.has_switch
+
     def _select(self) -> None:
         """For a setting such as MODEL, the value under which the project is seen to use the toolkit."""
-        names = [*self._required(), *self.walk.declared, *self.walk.variables.used_unset]
+        names = [
+            *self._required(),
+            *self.walk.declared,
+            *self.walk.tested_unset,
+            *self.walk.variables.used_unset,
+        ]
         selectors = [name for name in dict.fromkeys(names) if settings.SELECTOR.search(name)]
         for name in list(filter(settings.PLAIN_NAME.fullmatch, selectors))[:_MOST_SELECTORS]:
             word = self._toolkit.words[0]
             choice = settings.chosen_value(self._choices(name), self._toolkit)
-            for value in dict.fromkeys(filter(None, (choice, word, word.upper()))):
-                if _uses(self._trial(name, value), self._toolkit):
+            folder = settings.chosen_value(map(posixpath.basename, self._project.folders), self._toolkit)
+            for value in dict.fromkeys(filter(None, (choice, word, word.upper(), folder))):
+                trial = self._trial(name, value)
+                if _uses(trial, self._toolkit) and (trial.files != self.walk.files or not self.uses_toolkit):
                     self._give(name, value, settings.TURNS_IT_ON)
                     return
 
@@ -84,7 +103,7 @@ class Configuration:
 
     def _give_standard_options(self) -> None:
         toolkit = self._toolkit
-        is_a_language = _enables_language(self.walk, toolkit) or not toolkit.cmake_as_cxx
+        is_a_language = self.enables_language or not toolkit.cmake_as_cxx
         self.options += map(Line, toolkit.cmake_as_language if is_a_language else toolkit.cmake_as_cxx)
         if self.walk.named("gtest_discover_tests"):
             note = "a build has no GPU, so it must not start the tests"
@@ -181,7 +200,7 @@ def _uses(walk: Walk, toolkit: Toolkit) -> bool:
         _enables_language(walk, toolkit)
         or any(re.fullmatch(toolkit.cmake_packages, name, re.IGNORECASE) for name in packages)
         or any(re.match(toolkit.compiler_sign, flag) for flag in flags)
-        or toolkit.words[0] in included
+        or any(toolkit.words[0] == folder.partition("-")[0] for folder in included)
     )
 
 

@@ -31,12 +31,17 @@ class Draft:
     """What makes the build use the network."""
     last_release: str | None = None
     """The last that its code is expected to build with."""
+    fixed_architectures: set[str] = field(default_factory=set)
     doubts: list[str] = field(default_factory=list)
     """What the user may have to settle before it builds."""
 
     def add_package(self, spec: str, why: str) -> None:
         if package_name(spec) not in map(package_name, self.packages):
             self.packages[spec] = why
+
+    def export_architecture(self) -> None:
+        if export := self.toolkit.arch_export:
+            self.build.append(Line(f"export {export}", "guessed: no setting for this was found"))
 
     def add_command(self, command: str, options: list[Line]) -> None:
         """Options with notes go into an array, where each can have a comment."""

@@ -37,8 +37,8 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
         if operator != "+" and not defaults.get(name):
             defaults[name] = value
     architecture = _architecture(text, defaults, toolkit)
-    if not architecture and toolkit.arch_export:
-        draft.build.append(Line(f"export {toolkit.arch_export}", "guessed: it has no variable for this"))
+    if not architecture:
+        draft.export_architecture()
     options = [*_switches(text, defaults, toolkit), *_places(text, defaults, toolkit), *architecture]
     make = f"make -C {path_word(folder)}" if folder else "make"
     draft.add_command(f"{make} -j", options)

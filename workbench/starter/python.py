@@ -73,8 +73,8 @@ def _configure_setuptools(draft: Draft, project: Project, folder: str, script: s
         packages.add_for_libraries(draft, ("cublas", "cusolver"))  # PyTorch's own headers include theirs.
         draft.build.append(Line(f"export {toolkit.torch_export}"))
         draft.doubts.append("PyTorch refuses a toolkit of another major release than its own: see `pip`.")
-    elif toolkit.arch_export:
-        draft.build.append(Line(f"export {toolkit.arch_export}", "guessed: setup.py may choose its own"))
+    else:
+        draft.export_architecture()
     if "cuda.is_available()" in script and "FORCE_CUDA" not in script:
         draft.doubts.append(
             "setup.py asks torch.cuda.is_available(), and a build has no GPU. Take that test out."

@@ -73,7 +73,7 @@ def chosen_value(choices: Iterable[str], toolkit: Toolkit) -> str | None:
     plain = [choice for choice in choices if PLAIN_NAME.fullmatch(choice)]
     for word in toolkit.choice.split("|"):
         if matching := [choice for choice in plain if word in re.split("[_-]", choice.lower())]:
-            return min(matching, key=len)
+            return min(sorted(matching), key=len)
     return None
 
 

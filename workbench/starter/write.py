@@ -46,6 +46,17 @@ def _row(catalog: Catalog, draft: Draft) -> Row:
     vendor = draft.toolkit.vendor
     row = project_row(catalog, vendor)
     newest = getattr(row, vendor)[-1]
+    if fixed := draft.fixed_architectures:
+        draft.doubts.append(
+            f"It sets its own architectures, {', '.join(sorted(fixed))}, so a row's `arch` has no effect."
+        )
+        able = [
+            release
+            for release in catalog.releases(vendor)
+            if release.recipe and fixed <= set(release.architectures)
+        ]
+        if able and Version(able[-1].version) < Version(draft.last_release or newest):
+            draft.last_release = able[-1].version
     if draft.last_release and Version(draft.last_release) < Version(newest):
         row = msgspec.structs.replace(row, **{vendor: (draft.last_release, newest)})
     return row if draft.test or draft.exit_code_test else msgspec.structs.replace(row, device="none")
