@@ -26,10 +26,10 @@ class Assignments:
     def own(self, path: str) -> set[str]:
         """The version variables that may hold something other than the toolkit's version, in this file."""
         if path not in self._own:
-            self._own[path] = self.own_in(self._scripts.get(path, ""))
+            self._own[path] = self._own_in(self._scripts.get(path, ""))
         return self._own[path]
 
-    def own_in(self, script: str) -> set[str]:
+    def _own_in(self, script: str) -> set[str]:
         # Outside a condition, a bare name is there to be assigned: by `string`, a loop or a function.
         assignable = set(_BARE_NAME.findall(_NO_ASSIGNMENT.sub("", script)))
         own = set()

@@ -19,35 +19,16 @@ from workbench.branches.expression import (
 )
 from workbench.branches.logic import TooHard
 from workbench.branches.project import SourceProject
-from workbench.branches.scripts.cmake_variables import COMPARES_A_VERSION as COMPARES_A_VERSION
-from workbench.branches.scripts.cmake_variables import COMPARISON as COMPARISON
-from workbench.branches.scripts.cmake_variables import VARIABLES as VARIABLES
-from workbench.branches.scripts.cmake_variables import VersionVariable
-from workbench.branches.scripts.outline import Statement
+from workbench.branches.scripts.cmake_variables import (
+    COMPARES_A_VERSION,
+    COMPARISON,
+    VARIABLES,
+    VersionVariable,
+)
 from workbench.branches.verdicts import Assessment
 
 _WORD = re.compile(r'[()]|"(?:[^"\\]|\\.)*"|[^\s()]+')
 _CONNECTIVES = {"(": "(", ")": ")", "NOT": "!", "AND": "&&", "OR": "||"}
-
-
-def sure_to_have_run(earlier: list[Statement], command: Statement) -> list[Statement]:
-    """The commands that are sure to have run after one more, of those that may set a version."""
-    # What the body of a function or a loop finds is not found outside it.
-    if re.match(r"(?i)end(function|macro|block|foreach|while)\b", command.code):
-        return []
-    if re.match(r"(?i)find_package|enable_language|project", command.code):
-        return [*earlier, command]
-    return earlier
-
-
-def is_set(variable: str, earlier: list[Statement]) -> bool:
-    """`earlier` are the commands that are sure to have run."""
-    return any(re.match(VARIABLES[variable].setter, command.code) for command in earlier)
-
-
-def own_variables(project: SourceProject, script: str) -> set[str]:
-    """The version variables that may hold something other than the toolkit's version, in this script."""
-    return project.scripts.cmake.assignments.own_in(script)
 
 
 class CMakeCondition:
