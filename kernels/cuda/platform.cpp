@@ -80,7 +80,9 @@ DeviceFacts platform_facts() {
 #if defined(__NVCC__)
     facts.versions["nvcc"] = dotted(__CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__, __CUDACC_VER_BUILD__);
 #endif
-#if !defined(__clang__)
+#if defined(__clang__)
+    facts.versions["clang"] = dotted(__clang_major__, __clang_minor__, __clang_patchlevel__);
+#else
     facts.versions["gcc"] = dotted(__GNUC__, __GNUC_MINOR__, __GNUC_PATCHLEVEL__);
 #endif
     return facts;

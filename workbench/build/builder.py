@@ -90,7 +90,8 @@ class Builder:
             # A unit depends only on the headers that it can include, so an edit elsewhere keeps its object.
             visible = ("",) if folder == "own" else ("core/", f"{folder}/")
             its_headers = {name: text for name, text in headers.items() if name.startswith(visible)}
-            argv = [toolchain.compiler.program, *_COMMON_FLAGS, *its_flags, "-c", unit, "-o", "unit.o"]
+            program = toolchain.compiler.program if folder == "own" else toolchain.host_program
+            argv = [program, *_COMMON_FLAGS, *its_flags, "-c", unit, "-o", "unit.o"]
             return self.step(argv, {**its_headers, unit: sources[unit]})
 
         # The largest first, since the slowest one decides when the link can start.
@@ -111,7 +112,7 @@ class Builder:
         toolchain = self.cell.toolchain
         flags = toolchain.compiler.runner_flags(arch, bool(toolchain.hip)).link
         return [
-            toolchain.compiler.program,
+            toolchain.host_program,
             *(str(folder / "unit.o") for folder in objects),
             *flags,
             "-o",

@@ -12,7 +12,7 @@ from workbench.errors import Unavailable
 from workbench.matrix.features import is_release_of
 from workbench.matrix.model import Toolchain
 from workbench.runtimes.interface import Pin
-from workbench.runtimes.recipes import canonical
+from workbench.runtimes.plan import canonical
 from workbench.vendors.records import HostFile
 
 _HOST_MARKS = {"gcc": r"GCC: \(.*?\) (\d+(?:\.\d+)*)", "clang": r"clang version (\d+(?:\.\d+)*)"}
@@ -86,7 +86,7 @@ def _require_host_compiler(
         if makers and allowed not in makers and not any(map(_FORTRAN.search, marks.symbols)):
             found = " ".join(makers[0])
             raise Unavailable(f"{found} compiled {path.name}, not {' '.join(allowed)}. {remedy}")
-    if objects or (toolchain.compiler.has_own_releases and not toolchain.clang):
+    if objects:
         return
     marked = {path: makers for path, marks in linked.items() if (makers := _makers(marks))}
     if marked and not any((family, wanted) in makers for makers in marked.values()):

@@ -51,7 +51,7 @@ def gate(
 
     With no GPU, add --device none: both sides are compiled, and their errors and kernels compared.
 
-    For example: workbench gate cuda-13.4 cuda-13.5
+    For example: workbench gate cuda-13.4 cuda-13.5, or for one axis: workbench gate gcc13 gcc14
     """
     from workbench.cli.progress import CellProgress
     from workbench.execution.executor import Executor
@@ -121,7 +121,7 @@ def bisect(
 ) -> None:
     """Find the first release in which a build or a case broke or was fixed, or a speed or a kernel changed.
 
-    For example: workbench bisect cuda-12.1 cuda-12.9 --cases 'spsv/*'
+    For example: workbench bisect cuda-13.0 cuda-13.5 --cases 'spsv/*'
     """
     from workbench.cli.progress import CellProgress
     from workbench.execution.executor import Executor

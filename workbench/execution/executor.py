@@ -18,9 +18,10 @@ from workbench.execution.schedule import Schedule, Watcher
 from workbench.execution.stages import OpenCell, Stages
 from workbench.matrix import cells as matrix
 from workbench.matrix.config import Config
+from workbench.matrix.matching import pair_cells
 from workbench.matrix.model import Cell
 from workbench.matrix.selection import Selection
-from workbench.matrix.sides import Pair, pair_cells, plan_pairs
+from workbench.matrix.sides import Pair, plan_pairs
 from workbench.results.folder import RunFolder
 from workbench.results.model import Run
 from workbench.runtimes.interface import Command

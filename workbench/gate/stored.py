@@ -16,6 +16,7 @@ from workbench.gate.changes import Comparison, compare_cells, is_stopped
 from workbench.gate.conclusion import conclude
 from workbench.gate.evidence import CellEvidence, compare_evidence
 from workbench.gate.rule import Rule
+from workbench.gate.stored_names import match_ids
 from workbench.globs import case_pattern, require_matches
 from workbench.matrix.features import COMPONENTS, RUN_FLAGS, TARGET_FLAGS, Facts
 from workbench.matrix.schema import Expectation
@@ -179,40 +180,18 @@ def _from_the_name_alone(cell: CellResult, tables: Sequence[Expectation]) -> Exp
 
 
 def _pairs(old: Sequence[Recording], new: Sequence[Recording]) -> list[tuple[Recording, Recording]]:
-    """By suite when each side has one toolchain, else by cell, less what tells the sides apart."""
-    olds, news = (
-        {recording.cell.id.rpartition("/")[2]: recording for recording in side} for side in (old, new)
-    )
-    if (len(olds), len(news)) != (len(old), len(new)):
-        olds, news = _by_id_less(old, _own_parts(old, new)), _by_id_less(new, _own_parts(new, old))
-    if (len(olds), len(news)) != (len(old), len(new)):
-        olds, news = _by_id_less(old, set()), _by_id_less(new, set())
+    olds, news = ({recording.cell.id: recording for recording in side} for side in (old, new))
 
-    def absent(key: str, side: str) -> Recording:
-        name = (olds | news)[key].cell.id if "/" in key else key
+    def absent(name: str, side: str) -> Recording:
         return Recording(CellResult(id=name, status="missing", cause=f"the {side} has no such results."))
 
     return [
-        (olds.get(key) or absent(key, "baseline"), news.get(key) or absent(key, "candidate"))
-        for key in olds | news
+        (
+            olds[before] if before else absent(name, "baseline"),
+            news[after] if after else absent(name, "candidate"),
+        )
+        for name, before, after in match_ids(list(olds), list(news))
     ]
-
-
-def _own_parts(side: Sequence[Recording], other: Sequence[Recording]) -> set[str]:
-    """What every name of one side has and no name of the other, such as `13.4` or `gcc13`."""
-    ours = [set(_parts(recording)[:-1]) for recording in side]
-    theirs = {part for recording in other for part in _parts(recording)}
-    return set.intersection(*ours) - theirs if ours else set()
-
-
-def _by_id_less(side: Sequence[Recording], parts: set[str]) -> dict[str, Recording]:
-    return {"-".join(part for part in _parts(found) if part not in parts): found for found in side}
-
-
-def _parts(recording: Recording) -> list[str]:
-    """The suite keeps its slash, so that it is never taken for a value of an axis."""
-    label, slash, suite = recording.cell.id.partition("/")
-    return [*label.split("-"), slash + suite]
 
 
 def _read_side(path: Path, globs: Sequence[str]) -> list[Recording]:

@@ -61,6 +61,13 @@ class Toolchain:
         return (self.clang and f"clang{self.clang}") or (self.gcc and f"gcc{self.gcc}")
 
     @property
+    def host_program(self) -> str:
+        """What compiles and links a runner's host code. A toolkit's own compiler hands that on by itself."""
+        if self.compiler.has_own_releases and not self.clang:
+            return "g++"
+        return self.compiler.program
+
+    @property
     def has_clang(self) -> bool:
         return bool(self.clang) or self.compiler.has_own_releases
 

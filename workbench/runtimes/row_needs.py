@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from workbench.matrix.model import Cell
 from workbench.runtimes.interface import Needs, Pin
-from workbench.runtimes.recipes import canonical, package_name
+from workbench.runtimes.plan import canonical
+from workbench.runtimes.recipes import package_name
 
 
 def with_row(needs: Needs, cell: Cell) -> Needs:

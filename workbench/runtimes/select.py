@@ -13,7 +13,8 @@ from workbench.matrix.model import Toolchain
 from workbench.runtimes.containers.address import engine_address
 from workbench.runtimes.interface import Environment, Needs, Notify, Runtime
 from workbench.runtimes.local import LocalRuntime
-from workbench.runtimes.recipes import InstallPlan, make_plan
+from workbench.runtimes.plan import InstallPlan
+from workbench.runtimes.recipes import make_plan
 from workbench.runtimes.sources import effective_sources
 from workbench.runtimes.store import ToolchainStore
 

@@ -18,7 +18,7 @@ from workbench.runtimes import integrity
 from workbench.runtimes.install.job import InstallAction, InstallJob, perform, require_space
 from workbench.runtimes.interface import Notify
 from workbench.runtimes.locks import building
-from workbench.runtimes.recipes import InstallPlan
+from workbench.runtimes.plan import InstallPlan
 
 UNPACKED_RATIO = 5
 """Installed bytes for each downloaded byte, rounded up."""

@@ -16,8 +16,8 @@ from workbench.runtimes.containers.engine import interruptibly
 from workbench.runtimes.containers.templates import render
 from workbench.runtimes.interface import Command, Notify
 from workbench.runtimes.locks import building
+from workbench.runtimes.plan import InstallPlan
 from workbench.runtimes.process import finish, last_lines
-from workbench.runtimes.recipes import InstallPlan
 from workbench.runtimes.redaction import redact
 from workbench.runtimes.sources import trusted_certificates
 from workbench.runtimes.store import ToolchainStore

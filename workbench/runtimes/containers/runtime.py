@@ -21,7 +21,8 @@ from workbench.runtimes.containers.images import ImageDetails, Images
 from workbench.runtimes.install.job import require_space
 from workbench.runtimes.interface import Command, Needs, Notify, Process, RuntimeName
 from workbench.runtimes.locks import building
-from workbench.runtimes.recipes import InstallPlan, make_plan, notable_packages
+from workbench.runtimes.plan import InstallPlan
+from workbench.runtimes.recipes import make_plan, notable_packages
 from workbench.runtimes.store import UNPACKED_RATIO, ToolchainStore, contents_digest
 from workbench.runtimes.variables import SYSTEM_PATH
 

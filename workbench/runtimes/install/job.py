@@ -12,8 +12,8 @@ from workbench.cache import Cache
 from workbench.errors import Unavailable
 from workbench.matrix.lock import Resolution
 from workbench.matrix.schema import Sources
+from workbench.runtimes.plan import InstallPlan
 from workbench.runtimes.process import LocalProcess, finish, python_path
-from workbench.runtimes.recipes import InstallPlan
 from workbench.runtimes.sources import network_variables
 
 InstallAction = Literal["resolve", "install"]

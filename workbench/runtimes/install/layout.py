@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from workbench.runtimes.integrity import SIZES
-from workbench.runtimes.recipes import InstallPlan
+from workbench.runtimes.plan import InstallPlan
 
 _WORTH_LINKING_BYTES = 8 << 20
 
