@@ -7,8 +7,8 @@ import pytest
 from workbench.errors import Exit
 
 CUDA = "#include <cuda.h>\n"
-THRUST = "THRUST_VERSION / 100000 == 2"
-THRUST_2 = "-DTHRUST_VERSION=200802"
+WIDGET = "WIDGET_VERSION / 100000 == 2"
+WIDGET_2 = "-DWIDGET_VERSION=200802"
 
 
 def arm(condition):
@@ -30,7 +30,7 @@ def judge(checkout, before, after):
 @pytest.mark.parametrize(
     ("start", "before", "after", "options"),
     [
-        ("", arm(THRUST), "", THRUST_2),
+        ("", arm(WIDGET), "", WIDGET_2),
         ("", arm("(1 << LOG_TILE) == 256"), "", "-DLOG_TILE=8"),
         ("", arm("A > B && B > 2"), "", "-DA=4 -DB=3"),
         ("", arm("A * A == 169"), "", "-DA=13"),
@@ -40,24 +40,24 @@ def judge(checkout, before, after):
         ("", arm("A == -7"), "", "-DA=-7"),
         ("", arm("A && A < 1"), "", "-DA=-1"),
         ("", arm("SIZE(x) / 64 == 3"), "", "-DSIZE(x)=192"),
-        ("", arm(f"X ? {THRUST} : 0"), "", f"-DX {THRUST_2}"),
-        ("", arm(f"!({THRUST})"), "kept\n", THRUST_2),
-        ("", arm(f"{THRUST} || X"), arm("X"), THRUST_2),
-        ("", arm(f"{THRUST} || CUDA_VERSION >= 13000"), arm("CUDA_VERSION >= 13000"), THRUST_2),
-        ("", arm(THRUST), arm(THRUST.replace("2", "3")), THRUST_2),
-        ("", f"#if X\n#elif {THRUST}\nkept\n#endif\n", "", THRUST_2),
-        ("", f"#if {THRUST}\n{arm('X')}#endif\n", f"#if {THRUST}\n#endif\n", f"-DX {THRUST_2}"),
-        ("#define MAJOR (THRUST_VERSION / 100000)\n", arm("MAJOR == 2"), "", THRUST_2),
-        (f"#define IS_TWO ({THRUST})\n", arm("IS_TWO"), "", THRUST_2),
-        ("#define IS(major) (THRUST_VERSION / 100000 == major)\n", arm("IS(2)"), "", THRUST_2),
+        ("", arm(f"X ? {WIDGET} : 0"), "", f"-DX {WIDGET_2}"),
+        ("", arm(f"!({WIDGET})"), "kept\n", WIDGET_2),
+        ("", arm(f"{WIDGET} || X"), arm("X"), WIDGET_2),
+        ("", arm(f"{WIDGET} || CUDA_VERSION >= 13000"), arm("CUDA_VERSION >= 13000"), WIDGET_2),
+        ("", arm(WIDGET), arm(WIDGET.replace("2", "3")), WIDGET_2),
+        ("", f"#if X\n#elif {WIDGET}\nkept\n#endif\n", "", WIDGET_2),
+        ("", f"#if {WIDGET}\n{arm('X')}#endif\n", f"#if {WIDGET}\n#endif\n", f"-DX {WIDGET_2}"),
+        ("#define MAJOR (WIDGET_VERSION / 100000)\n", arm("MAJOR == 2"), "", WIDGET_2),
+        (f"#define IS_TWO ({WIDGET})\n", arm("IS_TWO"), "", WIDGET_2),
+        ("#define IS(major) (WIDGET_VERSION / 100000 == major)\n", arm("IS(2)"), "", WIDGET_2),
         (
-            "#define OF(name) name##_VERSION\n#ifdef THRUST_VERSION\n#endif\n",
-            arm("OF(THRUST) / 100000 == 2"),
+            "#define OF(name) name##_VERSION\n#ifdef WIDGET_VERSION\n#endif\n",
+            arm("OF(WIDGET) / 100000 == 2"),
             "",
-            THRUST_2,
+            WIDGET_2,
         ),
-        (f"#if {THRUST}\n#define TWO\n#endif\n", arm("defined(TWO) && !defined(X)"), "", THRUST_2),
-        (f"#define EITHER 0 || {THRUST}\n", arm("CUDA_VERSION < 11000 && EITHER"), "", THRUST_2),
+        (f"#if {WIDGET}\n#define TWO\n#endif\n", arm("defined(TWO) && !defined(X)"), "", WIDGET_2),
+        (f"#define EITHER 0 || {WIDGET}\n", arm("CUDA_VERSION < 11000 && EITHER"), "", WIDGET_2),
         (
             "#define N FIRST\n#if N / 1000 == 2\n#undef N\n#define N SECOND\n",
             arm("!(N / 1000 == 2)") + "#endif\n",
@@ -76,18 +76,18 @@ def test_a_change_that_no_plain_value_shows_is_not_green(checkout, start, before
 
 
 def test_a_forced_outcome_is_no_evidence_of_a_change(checkout):
-    (hunk,) = judge(checkout, arm(THRUST), "").hunks
+    (hunk,) = judge(checkout, arm(WIDGET), "").hunks
     assert hunk.verdict == "unjudged"
-    assert THRUST in hunk.why
+    assert WIDGET in hunk.why
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        arm(f"CUDA_VERSION < 11000 && {THRUST}"),
-        arm(f"!({THRUST} || CUDA_VERSION / 1000 >= 11)"),
-        f"#if {THRUST}\n{arm('CUDA_VERSION < 11000')}#endif\n",
-        f"#if CUDA_VERSION < 11000\nold\n#elif {THRUST}\nkept\n#else\nother\n#endif\n",
+        arm(f"CUDA_VERSION < 11000 && {WIDGET}"),
+        arm(f"!({WIDGET} || CUDA_VERSION / 1000 >= 11)"),
+        f"#if {WIDGET}\n{arm('CUDA_VERSION < 11000')}#endif\n",
+        f"#if CUDA_VERSION < 11000\nold\n#elif {WIDGET}\nkept\n#else\nother\n#endif\n",
         f"#if CUDA_VERSION >= 11000\n{arm('A > B')}#else\nold\n#endif\n",
         "#define MAJOR (CUDA_VERSION / 1000)\n" + arm("MAJOR * 10 < 110"),
     ],

@@ -66,7 +66,7 @@ def test_a_persons_clean_up_is_accepted(checkout, before, after):
     [
         ("a.cpp", OLD, "", "cuda.h is not known to be included"),
         ("a.cpp", "#if LIB_CUDA_VERSION_GE(11, 0)\na\n#endif\n", "a\n", "is not known"),
-        ("a.h", "#define PUBLIC 1\n", "", "another file may use"),
+        ("a.h", "#define PUBLIC 1\n", "", "another project may use"),
         ("a.cpp", CUDA + OLD, CUDA + "#endif\n", "has no #if"),
         ("Makefile", "all:\n", "", "no preprocessor reads"),
     ],

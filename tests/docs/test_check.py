@@ -10,7 +10,7 @@ from workbench.docs.mentions import mentions
 from workbench.docs.minimums import stated_minimums
 from workbench.matrix.config import load_config
 
-SUPPORT = '[support]\ncuda = ">=11.8"\nrocm = ">=5.7"\noneapi = "none"\n'
+SUPPORT = '[support]\ncuda = ">=11.8"\nrocm = ">=5.7"\noneapi = "none"\ncudnn = ">=9.1"\n'
 
 
 @pytest.fixture
@@ -74,6 +74,7 @@ def test_every_kind_of_file(problems, name, text, line):
         "CUDA 11.2/8.1, and CUDA 12.1 or 12.7 GB",
         "Requires CUDA 11.8 or later, and ROCm 5.7+.",
         "FP8 requires CUDA 12.4 or later.",
+        "Requires cuDNN >= 9.1.0 and NCCL 2.4+.",
         "Requires CUDA > 11.7, or as some write it, CUDA > 11.8.",
         "Moved CUDA -> 11.0, as <cuda>11.0</cuda> says.",
         "If CUDA > 11.2, it uses SpSM.",
@@ -111,6 +112,7 @@ def test_true_statements(problems, text):
         "Supports CUDA 11.0 through 12.9.",
         "Needs oneAPI 2024.2 or later.",
         "Requires nvcc 11.0",
+        "Requires CUDA 11.8+ and cuDNN 8.9 or later.",
         "- CUDA 11.0+ (optional, for NVIDIA GPUs)",
         "Sparrow can be built using CUDA Toolkit versions as old as **11.0**.",
     ],

@@ -8,7 +8,7 @@ import msgspec
 
 from workbench.branches.configurations import TITLES, Mask, Universe, triple
 from workbench.branches.project import SourceProject
-from workbench.branches.proof.base_config import added_facts, config_at, dropped
+from workbench.branches.proof.base_config import added_facts, config_at, dropped, dropped_besides_toolkits
 from workbench.branches.proof.change import (
     HunkJudgement,
     HunkVerdict,
@@ -117,12 +117,15 @@ def verify(project: SourceProject, config: Config, revision: str, cells: Sequenc
         hunks.append(whole_file(link, "it is a link, and a file behind it changed outside this project"))
     earlier = config_at(project, config, base)
     earlier_facts = earlier.branches if earlier else Branches()
+    no_longer_supported = list(_releases(universe, dropped(project, config, earlier)))
+    if earlier:
+        no_longer_supported += dropped_besides_toolkits(earlier.support, universe.support)
     return Verification(
         base=base,
         hunks=hunks,
         not_code=not_code,
         outside=outside,
-        dropped=list(_releases(universe, dropped(project, config, earlier))),
+        dropped=no_longer_supported,
         facts_added=added_facts(earlier_facts, config.file.branches),
         lapsed=_lapsed(project, earlier_facts, hunks),
         uncovered=list(_releases(universe, _uncovered(project, config, cells))),

@@ -1,5 +1,6 @@
 """`docs check`: releases that never existed, minimums that disagree with [support], and stale tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -10,13 +11,12 @@ from packaging.specifiers import SpecifierSet
 from workbench.catalog import Release
 from workbench.docs.files import Page, read_pages
 from workbench.docs.mentions import Mention, dotted
-from workbench.docs.minimums import mentions_in, minimums_in, project_words
+from workbench.docs.minimums import StatedMinimum, mentions_in, minimums_in, project_words
 from workbench.docs.table import TITLES, stale_tables
 from workbench.errors import Exit
 from workbench.matrix.config import Config
-from workbench.matrix.support import Support
+from workbench.matrix.support import LIBRARIES, Support
 from workbench.vendors import VENDORS
-from workbench.vendors.records import Vendor
 
 Kind = Literal["never-released", "wrong-minimum", "stale-table"]
 _RECENT_RELEASES = 3
@@ -53,7 +53,7 @@ class DocsFindings(msgspec.Struct, frozen=True):
 def check_docs(config: Config, path: Path, exclude: Sequence[str] = ()) -> DocsFindings:
     pages, unread = read_pages(path, (*exclude, *config.file.branches.exclude))
     project = project_words(config, pages)
-    releases = {vendor: config.catalog.releases(vendor) for vendor in VENDORS}
+    releases: dict[str, list[Release]] = {vendor: config.catalog.releases(vendor) for vendor in VENDORS}
     problems: list[DocsProblem] = []
     unjudged: list[UnjudgedMinimum] = []
     for page in pages:
@@ -70,18 +70,22 @@ def check_docs(config: Config, path: Path, exclude: Sequence[str] = ()) -> DocsF
 
 
 def _doubtful_statements(
-    page: Page, config: Config, releases: dict[Vendor, list[Release]], project: set[str]
+    page: Page, config: Config, releases: dict[str, list[Release]], project: set[str]
 ) -> Iterator[DocsProblem | UnjudgedMinimum]:
     real = []
     for mention in mentions_in(page):
-        if why := _never_released(mention, releases[mention.vendor]):
+        if why := _never_released(mention, releases.get(mention.vendor, ())):
             yield DocsProblem(page.name, page.line_at(mention.position), "never-released", why)
         else:
             real.append(mention)
     for minimum in minimums_in(page, real, project):
         mention, is_the_projects = minimum.mention, minimum.subject == "project"
         promise = getattr(config.file.support, mention.vendor)
-        if promise and minimum.subject != "other":
+        if mention.vendor in LIBRARIES:
+            # Most projects leave their libraries out of [support], and that is no gap.
+            if promise and (why := _wrong_library_minimum(minimum, promise)):
+                yield DocsProblem(page.name, minimum.line, "wrong-minimum", why)
+        elif promise and minimum.subject != "other":
             if why := _wrong_minimum(mention, promise, releases[mention.vendor], is_the_projects):
                 yield DocsProblem(page.name, minimum.line, "wrong-minimum", why)
         elif is_the_projects or config.file.support == Support():
@@ -96,7 +100,7 @@ def _never_released(mention: Mention, releases: Sequence[Release]) -> str | None
     """What is older or newer than the whole catalog is not judged."""
     by_number = {dotted(release.version): release for release in releases}
     minor, name = mention.numbers[:2], f"{TITLES[mention.vendor]} {mention.version}"
-    if len(minor) < 2 or not min(by_number) <= minor <= max(by_number):
+    if len(minor) < 2 or not by_number or not min(by_number) <= minor <= max(by_number):
         return None
     if minor not in by_number:
         older = by_number[max(number for number in by_number if number < minor)]
@@ -105,7 +109,7 @@ def _never_released(mention: Mention, releases: Sequence[Release]) -> str | None
     # A third number of 10 or more is a component's build, as in 10.1.243.
     release = by_number[minor]
     if not (
-        VENDORS[mention.vendor].lists_every_patch
+        VENDORS[release.vendor].lists_every_patch
         and len(mention.numbers) == 3
         and 0 < mention.numbers[2] < 10
     ):
@@ -116,10 +120,10 @@ def _never_released(mention: Mention, releases: Sequence[Release]) -> str | None
 
 
 def _wrong_minimum(mention: Mention, promise: str, releases: Sequence[Release], general: bool) -> str | None:
-    stated, name = (*mention.numbers, 0)[:2], f"{TITLES[mention.vendor]} {mention.version}"
-    table = f'[support] has {mention.vendor} = "{promise}"'
+    stated = (*mention.numbers, 0)[:2]
     if promise == "none":
-        return f"it asks for {name}, but {table}" if general else None
+        name = f"{TITLES[mention.vendor]} {mention.version}"
+        return f'it asks for {name}, but [support] has {mention.vendor} = "none"' if general else None
     allowed = (
         release
         for release in releases
@@ -128,14 +132,29 @@ def _wrong_minimum(mention: Mention, promise: str, releases: Sequence[Release], 
     oldest = next(allowed, None)
     if oldest is None or oldest is releases[0] or stated < (dotted(releases[0].version)[0] // 2,):
         return None
-    floor = dotted(oldest.version)
     if mention.is_exclusive and _release_after(mention, releases) is oldest:
         return None
+    return _against_the_floor(mention, dotted(oldest.version), promise, general)
+
+
+def _wrong_library_minimum(minimum: StatedMinimum, promise: str) -> str | None:
+    floor = re.search(r"(?:>=|~=|==)\s*(\d+(?:\.\d+)?)", promise)
+    if not floor or minimum.subject == "other" or minimum.mention.is_exclusive:
+        return None
+    return _against_the_floor(
+        minimum.mention, (*dotted(floor[1]), 0)[:2], promise, minimum.subject == "project"
+    )
+
+
+def _against_the_floor(mention: Mention, floor: tuple[int, ...], promise: str, general: bool) -> str | None:
+    stated, name = (*mention.numbers, 0)[:2], f"{TITLES[mention.vendor]} {mention.version}"
     if mention.is_minimum:
         wrong = stated < floor or (stated > floor and general)
     else:
         wrong = mention.numbers[:2] < floor[: len(mention.numbers)]
-    return f"it gives {name} as the minimum, but {table}" if wrong else None
+    return (
+        f'it gives {name} as the minimum, but [support] has {mention.vendor} = "{promise}"' if wrong else None
+    )
 
 
 def _release_after(mention: Mention, releases: Sequence[Release]) -> Release | None:

@@ -18,7 +18,9 @@ _PROSE = re.compile(
     r"\.(md|mdx|markdown|rst|adoc)$|(^|/)(readme|install\w*|changelog|changes|news)(\.txt)?$|(^|/)docs?/.*\.txt$",
     re.IGNORECASE,
 )
-_READ_BY_TOOLS = re.compile(r"(CMakeLists|(?i:requirements|constraints)[^/]*)\.txt$|(^|/)install[a-z0-9_]*$")
+_READ_BY_TOOLS = re.compile(
+    r"(CMakeLists|(?i:requirements|constraints)[^/]*)\.txt$|(^|/)install(\w*|\w+\.txt)$"
+)
 _RECIPE = re.compile(
     r"(docker|container|jenkins)file[^/]*$|\.(ya?ml|docker)$|(^|/)\.?(ci|github|gitlab|circleci|buildkite)/.*\.sh$",
     re.IGNORECASE,

@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from workbench.matrix.support import LIBRARIES
 from workbench.vendors import MAKER_PATTERN, VENDORS
-from workbench.vendors.records import Vendor
 
-_NAMES = {name: vendor for vendor, record in VENDORS.items() for name in (vendor, *record.other_names)}
-NAME_PATTERN = "|".join(_NAMES)
+_TOOLKITS: dict[str, str] = {
+    name: vendor for vendor, record in VENDORS.items() for name in (vendor, *record.other_names)
+}
+NAME_PATTERN = "|".join(_TOOLKITS)
+_NAMES = _TOOLKITS | {library: library for library in LIBRARIES}
 # Not a package's extra, as in `cupy[ctk]>=13.6`.
-_VENDOR = rf"(?<![a-z])(?<![a-z0-9]\[)(?<!non-)(?P<vendor>{NAME_PATTERN})"
+_VENDOR = rf"(?<![a-z])(?<![a-z0-9]\[)(?<!non-)(?P<vendor>{'|'.join(_NAMES)})"
 # What may stand between a vendor's name and its version. Any other word means another product.
 _WORD = (
     r"(?:base|hpc|tool)?kit|base|hpc|sdk|versions?|ver|release|runtime|minimum|min|required|is|of|at least|v"
@@ -72,7 +75,8 @@ _CONTEXT = 200
 
 @dataclass(frozen=True)
 class Mention:
-    vendor: Vendor
+    vendor: str
+    """Or a library, as `[support]` names it."""
     numbers: tuple[int, ...]
     position: int
     length: int

@@ -14,10 +14,11 @@ from workbench.errors import Unavailable, UsageError
 from workbench.matrix.cells import expand
 from workbench.matrix.config import Config
 from workbench.matrix.model import Cell
+from workbench.matrix.support import LIBRARIES
 from workbench.vendors import VENDORS
 from workbench.vendors.records import Vendor
 
-TITLES: dict[Vendor, str] = {name: record.title for name, record in VENDORS.items()}
+TITLES: dict[str, str] = {**{name: record.title for name, record in VENDORS.items()}, **LIBRARIES}
 _MARKER = re.compile(
     r"(?:^|(?<=\A\ufeff))(?:<!-- ?|\.\. )(/?)workbench:support(?: ?-->)?[ \t]*(\r?\n|\Z)", re.MULTILINE
 )
@@ -93,13 +94,15 @@ def _rows(config: Config) -> Iterator[tuple[str, ...]]:
             yield TITLES[vendor], _in_words(promise), *tested
     if support.cpu:
         yield "No GPU toolkit", "yes" if support.cpu == "any" else "no", "", "", ""
+    for name, promise in (*support.platforms.items(), *support.library_ranges.items()):
+        yield TITLES.get(name, name), _in_words(promise), "", "", ""
 
 
 def _in_words(promise: str) -> str:
     floor = re.fullmatch(r"\s*>=\s*([\d.]+)\s*", promise)
-    return (
-        f"{floor[1]} or later" if floor else "no" if promise == "none" else f"`{' '.join(promise.split())}`"
-    )
+    if floor:
+        return f"{floor[1]} or later"
+    return {"none": "no", "any": "yes"}.get(promise, f"`{' '.join(promise.split())}`")
 
 
 def _releases(cells: Sequence[Cell], vendor: Vendor, device: str) -> str:

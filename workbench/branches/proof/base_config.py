@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from workbench.branches.configurations import Mask, Universe
+from workbench.branches.configurations import Mask, Universe, library_title
 from workbench.branches.project import SourceProject
 from workbench.branches.proof.change import text_at
 from workbench.errors import UsageError
 from workbench.matrix.config import Config, parse_config
 from workbench.matrix.schema import ConfigFile
-from workbench.matrix.support import Branches
+from workbench.matrix.support import Branches, Support
 
 _NOT_FACTS = ("accept", "accept_hunk")
 
@@ -40,6 +40,16 @@ def dropped(project: SourceProject, config: Config, earlier: ConfigFile | None) 
     return project.universe.where(
         lambda toolkit: toolkit.label in promised and not toolkit.mask & project.universe.supported
     )
+
+
+def dropped_besides_toolkits(before: Support, after: Support) -> Iterator[str]:
+    """The libraries whose ranges have changed, and the project's own platforms that it has dropped."""
+    for name, promise in after.library_ranges.items():
+        if promise not in ("any", before.library_ranges.get(name)):
+            yield f"{library_title(name)} outside {promise}"
+    for name, promise in after.platforms.items():
+        if promise == "none" and before.platforms.get(name) != "none":
+            yield name
 
 
 def added_facts(before: Branches, after: Branches) -> list[str]:

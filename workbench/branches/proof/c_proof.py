@@ -50,7 +50,7 @@ def prove_c(change: FileChange, sides: Sides) -> list[HunkJudgement]:
         return change.unjudged(str(problem))
     if rewritten.helpers:
         proof += f", but for the unused {', '.join(dict.fromkeys(rewritten.helpers))}"
-    return change.judged(list(map(rewritten.in_the_original, differences)), proof)
+    return change.judged(rewritten.in_the_original(differences), proof)
 
 
 def _differences(
@@ -124,7 +124,7 @@ class _Proof:
             explored = Exploration(dependencies, operands, self._groups).trials(families, run)
             # Preprocessing the whole file is costly, so it is done once for each set of arms that is taken.
             # Trials without a doubt come first, so that a difference is blamed on one of them if it can be.
-            distinct: dict[tuple[str, str], PreprocessorTrial] = {}
+            distinct: dict[object, PreprocessorTrial] = {}
             for trial, (base, head) in sorted(explored, key=lambda found: bool(found[0].doubt)):
                 distinct.setdefault((base.arms, head.arms), trial)
             differences = list(self._compare(sides, list(distinct.values())))

@@ -42,11 +42,18 @@ class RewrittenChange:
             read_change(original.path, rewritten[0][0], rewritten[1][0]) if any(replacements) else original
         )
 
-    def in_the_original(self, difference: LineDifference) -> LineDifference:
-        origins = self._origins[difference.side]
-        line = origins[min(difference.line, len(origins)) - 1]
-        needs = [need for lines, need in self._needs if difference.side == BASE and line in lines]
-        return difference._replace(line=line, why="; ".join([difference.why, *needs]))
+    def in_the_original(self, differences: list[LineDifference]) -> list[LineDifference]:
+        """Those in a helper come first, since they tell why it had to stay."""
+        explained, others = [], []
+        for difference in differences:
+            origins = self._origins[difference.side]
+            line = origins[min(difference.line, len(origins)) - 1]
+            needs = [need for lines, need in self._needs if difference.side == BASE and line in lines]
+            if needs:
+                explained.append(difference._replace(line=line, why=f"{difference.why}; {needs[0]}"))
+            else:
+                others.append(difference._replace(line=line))
+        return explained + others
 
 
 def _rewrite(text: str, replacements: list[_Replacement]) -> tuple[str, list[int]]:

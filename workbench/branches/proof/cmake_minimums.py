@@ -27,7 +27,7 @@ class CMakeMinimums:
         self._project, self._path = head, path
 
     def neutral(self, code: str, is_new: bool) -> str:
-        """A command that only one version has, less its number if that is such a minimum."""
+        """A command that the change adds or removes, less its number if that is such a minimum."""
         if found := _FINDS_A_VERSION.match(code):
             packages: Sequence[str] = [found["package"]]
         elif found := _SETS_A_VERSION.fullmatch(code):

@@ -1,6 +1,7 @@
 """The distinct ways in which the supported releases read the two versions of a CMake file."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -94,13 +95,13 @@ def _distinct_releases(
 
 
 def _commands(path: str, statements: list[list[Statement]], sides: Sides) -> dict[str, str]:
-    old, new = ({statement.code for statement in own} for own in statements)
+    old, new = (Counter(statement.code for statement in own) for own in statements)
     minimums = CMakeMinimums(sides.head, path)
-    commands = {code: code for code in old & new}
-    for code in old ^ new:
-        commands[code] = minimums.neutral(code, is_new=code in new)
+    commands = {code: code for code in old + new}
+    for code in new - old:
+        commands[code] = minimums.neutral(code, is_new=True)
     for code in old - new:
-        commands[code] = without_flags(commands[code], sides.gone.__contains__)
+        commands[code] = without_flags(minimums.neutral(code, is_new=False), sides.gone.__contains__)
     return {
         code: without_releases(left) if _COMPLAINS.match(code) else left for code, left in commands.items()
     }

@@ -35,8 +35,24 @@ class Declaration:
         """The words before its body."""
         return list(takewhile(lambda word: word != "{", self.words))
 
+    @property
+    def start(self) -> int:
+        """The index of the first word after a template's parameters. A specialisation has none to skip."""
+        words = self.words
+        if words[0] != "template" or words[1:3] == ["<", ">"]:
+            return 0
+        depth = 0
+        for index, word in enumerate(words):
+            depth += {"<": 1, ">": -1, ">>": -2}.get(word, 0)
+            if index and depth <= 0:
+                return index + 1
+        return 0
+
+    def declares(self, function: str) -> bool:
+        return (function, "(") in pairwise(takewhile(lambda word: word != "=", self.head[self.start :]))
+
     def defines(self, function: str) -> bool:
-        return self.tokens[-1].text == "}" and (function, "(") in pairwise(self.head)
+        return self.tokens[-1].text == "}" and self.declares(function)
 
 
 def code_of(source: ParsedSource) -> Iterator[CodeToken | Directive]:
@@ -55,7 +71,7 @@ def code_of(source: ParsedSource) -> Iterator[CodeToken | Directive]:
 
 
 def declarations_in(source: ParsedSource) -> Iterator[Declaration]:
-    # For each open namespace, whether it is anonymous.
+    # For each open namespace, whether it hides its names from other files. `extern "C"` shows them again.
     namespaces: list[bool] = []
     current, depth = Declaration(False), 0
     depths: dict[Directive, tuple[int, int]] = {}
@@ -70,7 +86,8 @@ def declarations_in(source: ParsedSource) -> Iterator[Declaration]:
         if not depth and item.text == "}" and namespaces:
             namespaces.pop()
         elif not depth and item.text == "{" and _opens_a_namespace(current.words):
-            namespaces.append(current.words[-1] == "namespace")
+            last = current.words[-1]
+            namespaces.append(last == "namespace" or (current.in_anonymous_namespace and last != '"C"'))
         else:
             current.tokens.append(item)
             depth += _DEPTH_CHANGES.get(item.text, 0)
@@ -79,7 +96,7 @@ def declarations_in(source: ParsedSource) -> Iterator[Declaration]:
             if depth or not (item.text == ";" or (item.text == "}" and _is_a_function(current.head))):
                 continue
             yield current
-        current = Declaration(any(namespaces))
+        current = Declaration(any(namespaces[-1:]))
 
 
 def _opens_a_namespace(words: list[str]) -> bool:

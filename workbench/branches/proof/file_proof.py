@@ -13,6 +13,8 @@ from workbench.files import run_git
 from workbench.hashing import file_digest
 
 _UNREAD = "no preprocessor reads this kind of file"
+# A file with more is data, and is reviewed as a whole.
+_MOST_UNREAD_HUNKS = 20
 
 
 def judge_file(path: str, base: str, sides: Sides, has_another_mode: bool) -> list[HunkJudgement]:
@@ -29,10 +31,11 @@ def judge_file(path: str, base: str, sides: Sides, has_another_mode: bool) -> li
 
     if has_another_mode:
         return as_a_whole("its mode changed, such as whether it is executable")
-    if problem := head.tree.unreadable.get(path):
+    if language(path) and (problem := head.tree.unreadable.get(path)):
         return as_a_whole(problem[1])
     change = read_change(path, before, after)
-    if not language(path) and (not change.hunks or not file.is_file() or file.is_symlink()):
+    is_plain_text = file.is_file() and not file.is_symlink() and path not in head.tree.unreadable
+    if not language(path) and not (is_plain_text and 0 < len(change.hunks) <= _MOST_UNREAD_HUNKS):
         return as_a_whole(_UNREAD)
     hunks = judge_with_acceptances(change, sides, _judge, tables) if change.hunks else []
     if any(hunk.verdict in ("changed", "unjudged") for hunk in hunks):

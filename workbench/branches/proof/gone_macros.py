@@ -62,16 +62,15 @@ class GoneMacros:
     @cached_property
     def _libraries(self) -> set[str]:
         """Those that the project includes from outside, like `eigen` for <Eigen/Core>."""
-        includes = self._base.includes
-        outside = (spelled for spelled in includes.spellings if not includes.resolve("", spelled).files)
-        return {re.split(r"[/._]", spelled[1:])[0].lower() for spelled in outside} - self._own_prefixes
-
-    @cached_property
-    def _own_prefixes(self) -> set[str]:
-        """A generated header such as <mylib/config.h> is not in the tree, but is no other library's."""
-        includes = self._base.includes
-        inside = (spelled for spelled in includes.spellings if includes.resolve("", spelled).files)
-        return {re.split(r"[/._]", spelled[1:])[0].lower() for spelled in inside}
+        includes, declared = self._base.includes, self._base.tree.declared
+        outside: set[str] = set()
+        inside: set[str] = set()
+        for spelled in includes.spellings:
+            prefix = re.split(r"[/._]", spelled[1:])[0].lower()
+            is_outside = set(includes.resolve("", spelled).files) <= declared.keys()
+            (outside if is_outside else inside).add(prefix)
+        # A generated header such as <mylib/config.h> is not in the tree, but is no other library's.
+        return outside - inside
 
 
 def _without_comments(path: str, text: str) -> str:

@@ -19,8 +19,9 @@ def without_releases(message: str) -> str:
 
 
 def strings_without_releases(code: str) -> str:
-    """Likewise for the strings in some code."""
-    if not _TOOLKIT.search(" ".join(_STRING.findall(code))):
+    """Likewise for the strings in one call. One that is passed to another call may be more than words."""
+    calls = re.findall(r"(\w+)\s*\(", _STRING.sub('""', code))
+    if not set(calls[1:]) <= {"format", "str"} or not _TOOLKIT.search(" ".join(_STRING.findall(code))):
         return code
     return _STRING.sub(lambda string: _RELEASE.sub(_masked, string[0]), code)
 

@@ -1,6 +1,6 @@
 """The operands of a condition that no choice of sample values is sure to cover.
 
-`LEVEL > 3` has two outcomes, and the values next to 3 give both. `THRUST_VERSION / 100000 == 2` may be false
+`LEVEL > 3` has two outcomes, and the values next to 3 give both. `WIDGET_VERSION / 100000 == 2` may be false
 for every value that is tried, and true in a real build. So the proof also forces such an *open* operand to be
 true and to be false. That allows more behaviours than any build has, never fewer.
 """

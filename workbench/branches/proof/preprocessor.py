@@ -42,8 +42,8 @@ _BUILT_IN = re.compile(
 class Course(NamedTuple):
     """The way that the preprocessor takes through one version in one trial."""
 
-    arms: str
-    """Tells which arms of the changed file it takes."""
+    arms: tuple[str | Directive, ...]
+    """Tells which arms of the changed file it takes, and which definitions of private macros."""
     tests: list[Directive | str]
     """The conditions that it evaluates, and the stand-ins for headers that it asks about, in order."""
 
@@ -103,8 +103,10 @@ class Preprocessor:
                 text += f"{directive.line}\n"
         courses = []
         for output in self._run(text, trials, "-P"):
-            tests = [test for mark in _READ_MARK.findall(output) for test in self._marks[int(mark)]]
-            courses.append(Course(" ".join(_READ_MARK.sub("", output).split()), list(dict.fromkeys(tests))))
+            passed = [test for mark in _READ_MARK.findall(output) for test in self._marks[int(mark)]]
+            definitions = [one for one in passed if isinstance(one, Directive) and not one.chain]
+            arms: tuple[str | Directive, ...] = (*_READ_MARK.sub("", output).split(), *definitions)
+            courses.append(Course(arms, [test for test in dict.fromkeys(passed) if test not in definitions]))
         return courses
 
     def output(self, trials: Sequence[PreprocessorTrial], is_frozen: bool) -> list[str]:
@@ -134,7 +136,8 @@ class Preprocessor:
         """Each arm of a conditional begins with a mark for the conditions that led there."""
         text, chain = self._directive(path, directive), directive.chain
         if not chain:
-            return text
+            # Which definition of a private macro holds is as much a part of the course as which arm.
+            return text + self._mark([directive]) if directive.name in self._private else text
         mark = self._mark([part for part in chain[: chain.index(directive) + 1] if part.condition])
         if directive.keyword != "endif":
             return text + mark

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
 
+import msgspec
+
 from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.project import SourceProject
 from workbench.branches.proof.build_switches import BuildSwitches
@@ -18,8 +20,8 @@ class Sides:
         head.unreadable.update(tree.unreadable)
         # Index the head first, so that the base inherits the index of every file that has not changed.
         _ = head.summaries
-        self.head = dataclasses.replace(project, tree=head)
         self.base = dataclasses.replace(project, tree=head.changed(base_texts))
+        self.head = _with_formulas_of(self.base, dataclasses.replace(project, tree=head))
         self._base_texts = base_texts
         self.switches = BuildSwitches(self.base)
 
@@ -37,3 +39,11 @@ class Sides:
 
     def with_base(self, path: str, text: str) -> "Sides":
         return Sides(self.head, {**self._base_texts, path: text})
+
+
+def _with_formulas_of(base: SourceProject, head: SourceProject) -> SourceProject:
+    """Both versions are tried with the head's definitions, which lack a formula that it has stopped using."""
+    formulas = base.library_versions.formulas()
+    unused = {name: body for name, body in formulas.items() if name.partition("(")[0] not in head.tree.tested}
+    facts = msgspec.structs.replace(head.facts, define=unused | head.facts.define)
+    return dataclasses.replace(head, facts=facts)

@@ -4,7 +4,7 @@ Throughout, `chosen` is the mask of a single configuration, so `mask & chosen` a
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import TypeVar
 
@@ -16,7 +16,13 @@ from workbench.branches.proof.change import HEAD, CannotJudge
 from workbench.branches.proof.inputs import ConditionInputs, Dependencies
 from workbench.branches.proof.operands import OpenOperands
 from workbench.branches.proof.trial_families import MacroChoice, TrialFamily, number
-from workbench.branches.proof.version_samples import composed_values, near_thresholds, next_releases
+from workbench.branches.proof.version_samples import (
+    between_thresholds,
+    composed_values,
+    library_releases,
+    near_thresholds,
+    next_releases,
+)
 from workbench.branches.source import Definition
 from workbench.branches.version_macros import MACROS, NAMES
 
@@ -137,6 +143,7 @@ class TrialMaker:
         project = self._project
         yield project.universe.promised
         yield from project.universe.platforms.values()
+        yield from project.universe.declared.values()
         for name in inputs.names:
             yield from project.definitions.get(name, {}).values()
             yield self._allowing(name)
@@ -145,10 +152,20 @@ class TrialMaker:
             if macro in NAMES and macro in self._idle:
                 yield project.having(macro)
             elif macro in NAMES:
-                yield from project.values(macro).values()
+                yield from self._sets_of_values(macro, inputs)
+            if macro in MACROS:
+                yield project.provided(macro)
             if name in self._presence:
+                yield project.imitated(name, self._path)
                 yield self._presence[name].always
                 yield self._presence[name].perhaps
+
+    def _sets_of_values(self, macro: str, inputs: ConditionInputs) -> Iterable[Mask]:
+        """A macro that is only compared with numbers is the same to them in all releases between two."""
+        values, spellings = self._project.values(macro), {macro, TOOLKIT + macro}
+        if spellings & inputs.measured or spellings & self._dependencies.pasted:
+            return values.values()
+        return between_thresholds(values, [0, *inputs.numbers_for(*spellings)])
 
     def _toolkits(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[MacroChoice]:
         """Each value that the vendors' macros may have, with and without the headers that may be missing."""
@@ -157,11 +174,20 @@ class TrialMaker:
             for name, presence in self._presence.items()
             if presence.perhaps & chosen and name in inputs.names
         }
+        unranged = self._lacking_a_range(chosen)
         for answers in product((True, False), repeat=len(remedies)):
             absent = [question for question, answer in zip(remedies, answers, strict=True) if not answer]
-            doubt = next((remedies[question] for question in absent if remedies[question]), None)
+            doubt = next((remedies[question] for question in absent if remedies[question]), unranged)
             for values in self._versions(chosen, inputs):
                 yield from self._with_headers(values, chosen, absent, doubt, inputs)
+
+    def _lacking_a_range(self, chosen: Mask) -> str | None:
+        """What to add to the config, if a condition reads the version of a library that it leaves out."""
+        for name in self._vendors:
+            remedy = self._project.library_versions.ask_for(name)
+            if remedy and name not in self._idle and self._project.having(name) & chosen:
+                return remedy
+        return None
 
     def _versions(self, chosen: Mask, inputs: ConditionInputs) -> Iterator[dict[str, Definition]]:
         """Values for the vendors' macros. Where only a range is known, it is sampled."""
@@ -180,11 +206,22 @@ class TrialMaker:
         for name in computed:
             if more := composed_values(spans[name], inputs.quotients, inputs.remainders):
                 tables.append({**plain, name: [number(value) for value in sorted(more)]})
-        for release in next_releases(self._project.universe.example(chosen).toolkit, computed):
+        for release in self._releases(chosen, computed, spans, inputs):
             tables.append(plain | {name: [number(value)] for name, value in release.items()})
         for table in tables:
             for values in self._product(list(table.values()), inputs):
                 yield dict(zip(table, values, strict=True))
+
+    def _releases(
+        self, chosen: Mask, computed: list[str], spans: dict[str, Span], inputs: ConditionInputs
+    ) -> Iterator[dict[str, int]]:
+        """Values that belong together, for the macros that take part in arithmetic."""
+        known = self._project.library_versions.macros
+        toolkit = self._project.universe.example(chosen).toolkit
+        yield from next_releases(toolkit, [name for name in computed if name not in known])
+        for library in sorted({known[name].library for name in computed if name in known}):
+            own = {name: known[name] for name in computed if name in known and known[name].library == library}
+            yield from library_releases(own, spans, inputs.numbers)
 
     def _values(self, name: str, span: Span, inputs: ConditionInputs) -> list[Definition]:
         if name in self._idle:

@@ -42,14 +42,15 @@ class UnusedHelpers:
         """Each local declaration whose name has left the file: the name, and why it may still be needed."""
         gone = _words(self._old.text) - _words(self._new.text)
         for declaration in self._declarations if gone else ():
-            words = _HARMLESS_ATTRIBUTE.sub("", " ".join(map(_as_one_word, declaration.words))).split()
-            start = _after_template(words)
-            lead = list(takewhile(lambda word: word not in ("(", "=", "[", "{", ";"), words[start:]))
-            is_local = declaration.in_anonymous_namespace or "static" in lead
-            if len(lead) > 1 and lead[-1] in gone and (is_local or (lead[0] == "constexpr" and not start)):
-                rest = words[start + len(lead) :]
-                if rest[0] != "(" or is_local:
-                    yield declaration, lead[-1], self._need(declaration, lead, rest)
+            proper = " ".join(map(_as_one_word, declaration.words[declaration.start :]))
+            words = _HARMLESS_ATTRIBUTE.sub("", proper).split()
+            lead = list(takewhile(lambda word: word not in ("(", "=", "[", "{", ";"), words))
+            rest = words[len(lead) :]
+            if len(lead) < 2 or lead[-1] not in gone or not rest:
+                continue
+            is_a_constant = lead[0] == "constexpr" and rest[0] != "(" and not declaration.start
+            if declaration.in_anonymous_namespace or "static" in lead or is_a_constant:
+                yield declaration, lead[-1], self._need(declaration, lead, rest)
 
     def _need(self, declaration: Declaration, lead: list[str], rest: list[str]) -> str | None:
         *specifiers, name = lead
@@ -65,6 +66,8 @@ class UnusedHelpers:
             return "its name may be a macro's or the compiler's"
         if header := next((path for path, words in self._headers.items() if name in words), None):
             return f"{header} names it"
+        if user := self._indirect_user(name):
+            return f"{user} names it, and this file may be read under a computed name or at run time"
         if name in self._pasted:
             return "a macro may paste its name together"
         if any(include.hash > declaration.tokens[0].start for include in self._outside_includes):
@@ -83,10 +86,22 @@ class UnusedHelpers:
         if all(map(_BUILT_IN.fullmatch, types)) and not _has_an_unnamed_parameter(head):
             return None
         calls = len(re.findall(rf"\b{name}\b", without_comments(self._old.text)))
-        declared = sum(name in other.head for other in self._declarations)
+        declared = sum(other.declares(name) for other in self._declarations)
         if _CUSTOMISATION_POINT.fullmatch(name) or calls <= declared:
             return "a library may find it by its arguments' types"
         return None
+
+    def _indirect_user(self, name: str) -> str | None:
+        """As with `#define IMPLEMENTATION "a.cu"`, or a source that a script hands to NVRTC."""
+        tree, own_name = self._head.tree, self._path.rpartition("/")[2]
+        others = [path for path in (*tree.summaries, *tree.of_language("python")) if path != self._path]
+        users = [path for path in others if name in (text := tree.text(path)) and name in _words(text)]
+        if not users:
+            return None
+        is_quoted = re.compile(rf"""["'/]{re.escape(own_name)}["']""").search
+        has_computed_includes = any(tree.summaries[path].computes_an_include for path in self._files)
+        is_read = has_computed_includes or any(is_quoted(tree.text(path)) for path in others)
+        return users[0] if is_read else None
 
     def _may_act(self, word: str, seen: frozenset[str] = frozenset()) -> bool:
         """Whether this word is such a specifier, or a macro that may hold one."""
@@ -124,8 +139,12 @@ class UnusedHelpers:
 
     @cached_property
     def _outside_includes(self) -> list[Directive]:
-        resolve = self._base.includes.resolve
-        return [include for include in self._old.includes if not resolve(self._path, spelling(include)).files]
+        resolve, declared = self._base.includes.resolve, self._base.tree.declared
+        return [
+            include
+            for include in self._old.includes
+            if set(resolve(self._path, spelling(include)).files) <= declared.keys()
+        ]
 
 
 def _as_one_word(token: str) -> str:
@@ -135,18 +154,6 @@ def _as_one_word(token: str) -> str:
 def _words(text: str) -> set[str]:
     """Those in strings too, since a symbol may be looked up by its name."""
     return set(IDENTIFIER.findall(without_comments(text)))
-
-
-def _after_template(words: list[str]) -> int:
-    """Where the declaration proper begins. A specialisation is read whole, and so is no helper."""
-    if words[0] != "template" or words[1:3] == ["<", ">"]:
-        return 0
-    depth = 0
-    for index, word in enumerate(words):
-        depth += {"<": 1, ">": -1, ">>": -2}.get(word, 0)
-        if index and depth <= 0:
-            return index + 1
-    return 0
 
 
 def _is_a_type(words: list[str]) -> bool:
