@@ -115,12 +115,25 @@ CLANG = f'.file "k.cu"\n__cuda_module_ctor:\n{KERNELS}'
 def test_another_compiler_is_found_by_its_marks(tmp_path, axes, marks, form, words):
     command = ["gcc", *form.split(), "-nostdlib", "-x", "assembler", "-", "-o", tmp_path / "a"]
     subprocess.run(command, input="\n".join([*marks, ""]), text=True, check=True, capture_output=True)
-    arguments = Toolchain("cuda", "13.5", **axes), {"gcc": "14.4.0", "clang": "19.1.7"}, [tmp_path / "a"]
+    arguments = (
+        Toolchain("cuda", "13.5", **axes),
+        {"gcc": "14.4.0", "clang": "19.1.7"},
+        [tmp_path / "a"],
+        False,
+    )
     if words is None:
         assert require_named_compilers(*arguments) is None
         return
     with pytest.raises(Unavailable, match=words):
         require_named_compilers(*arguments)
+
+
+@pytest.mark.parametrize("axes", [{"device_compiler": "clang"}, {"clang": "19"}, {"os": "debian-13"}])
+def test_kernels_that_show_no_compiler_are_no_evidence(axes):
+    toolchain, versions = Toolchain("cuda", "13.5", **axes), {"gcc": "14.4.0", "clang": "19.1.7"}
+    require_named_compilers(toolchain, versions, [], has_kernels=False)
+    with pytest.raises(Unavailable, match="only in archives"):
+        require_named_compilers(toolchain, versions, [], has_kernels=True)
 
 
 def test_another_cmake_or_wheel_is_found_after_the_build(tmp_path):

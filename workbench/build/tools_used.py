@@ -23,7 +23,9 @@ _CMAKE_VERSION = re.compile(r"^CMAKE_CACHE_(?:MAJOR|MINOR|PATCH)_VERSION:INTERNA
 _WITH_KERNELS = ".nvFatBinSegment"
 
 
-def require_named_compilers(toolchain: Toolchain, versions: Mapping[str, str], files: Sequence[Path]) -> None:
+def require_named_compilers(
+    toolchain: Toolchain, versions: Mapping[str, str], files: Sequence[Path], has_kernels: bool
+) -> None:
     """`versions` are those that the cell gave from the inside."""
     has_named_host = bool(toolchain.host or toolchain.os) and not toolchain.compiler.is_the_cxx_compiler
     if not (has_named_host or toolchain.device_compiler):
@@ -32,6 +34,14 @@ def require_named_compilers(toolchain: Toolchain, versions: Mapping[str, str], f
     linked: dict[Path, HostFile] = {}
     for path, is_object, marks in _host_files(files):
         (objects if is_object else linked)[path] = marks
+    # A cell with only `gcc` has no second compiler to mistake for it.
+    needs_marks = toolchain.device_compiler or toolchain.clang or (has_named_host and toolchain.os)
+    marked = [marks for marks in (*objects.values(), *linked.values()) if _WITH_KERNELS in marks.sections]
+    if needs_marks and has_kernels and not marked:
+        raise Unavailable(
+            "its kernels are only in archives, wheels or files of device code, which do not show who "
+            "compiled them. Have the build keep its objects, libraries or programs."
+        )
     if toolchain.device_compiler:
         _require_device_compiler(toolchain, objects, linked)
     if has_named_host:
@@ -86,8 +96,6 @@ def _require_host_compiler(
         if makers and allowed not in makers and not any(map(_FORTRAN.search, marks.symbols)):
             found = " ".join(makers[0])
             raise Unavailable(f"{found} compiled {path.name}, not {' '.join(allowed)}. {remedy}")
-    if objects:
-        return
     marked = {path: makers for path, marks in linked.items() if (makers := _makers(marks))}
     if marked and not any((family, wanted) in makers for makers in marked.values()):
         raise Unavailable(f"{family} {wanted} left no mark in {next(iter(marked)).name}. {remedy}")

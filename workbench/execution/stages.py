@@ -174,10 +174,10 @@ class Stages:
         # A bundle was compiled elsewhere, and a borrowed product by the other side.
         if product.files is None or cell.built_by:
             return BuildEvidence()
-        require_named_compilers(cell.toolchain, built.promised, product.files)
         require_pinned_packages(self._pins(cell), product.files, product.folder)
         builder = self.builder(cell, built.environment, log)
         inventory, own = inventory_of(product.files, product.folder, self._store), builder.producer_version()
+        require_named_compilers(cell.toolchain, built.promised, product.files, bool(inventory.kernels))
         not_compiled = why_not_compiled(inventory, cell.toolchain, own)
         # Outside a container, a path that a build spells out can lead to any toolkit of this host.
         if (
