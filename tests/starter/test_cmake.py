@@ -95,6 +95,20 @@ def test_the_baseline_has_the_architectures_that_the_project_insists_on(start):
     assert (project.config.matrix[0].cuda[0], "sm_60" in project.said) == ("12.9", True)
 
 
+@pytest.mark.parametrize(
+    ("source", "is_older"),
+    [
+        ("cudaThreadSynchronize();", True),
+        ("cudaDeviceProp p; p.clockRate;", True),
+        ("int clockRate;", False),
+        ("// cudaThreadSynchronize", False),
+        ("#if CUDA_VERSION < 1\ncudaThreadSynchronize();\n#endif", False),
+    ],
+)
+def test_the_baseline_has_the_names_that_the_project_uses(start, source, is_older):
+    assert (start({"CMakeLists.txt": CUDA, "a.cu": source}).config.matrix[0].cuda[0] == "12.9") == is_older
+
+
 @pytest.mark.parametrize(("needs", "is_on"), [("", True), ("add_subdirectory(absent)", False)])
 def test_tests_are_turned_on_if_they_can_be_built(start, needs, is_on):
     lines = f'option(P_BUILD_TESTS "" OFF)\nif(P_BUILD_TESTS)\n{needs}\nadd_test(a b)\nendif()'

@@ -19,7 +19,7 @@ _LINKS = re.compile(r".*link_librar(y|ies)|find_library")
 
 
 def read_cmake(project: Project, folder: str, toolkit: Toolkit) -> Draft:
-    draft = Draft(toolkit, "CMake")
+    draft = Draft(toolkit, "CMake", project.own_files(folder))
     configuration = configure(draft, project, folder)
     command = f"cmake -S {path_word(folder)} -B $BUILD -G Ninja -DCMAKE_BUILD_TYPE=Release"
     # FindCUDA, which came before CUDA was a language, reads no variable of CMake's own.
@@ -45,9 +45,10 @@ def configure(draft: Draft, project: Project, folder: str) -> Configuration:
     if download := configuration.download:
         draft.download = f"it fetches {download}"
         draft.packages["git"] = "for its downloads"
-    includes = project.foreign_includes(_reached_files(project, folder, walk))
+    draft.sources = _reached_files(project, folder, walk)
+    includes = project.foreign_includes(draft.sources)
     packages.add_for_includes(draft, includes, _LOOKS_FOR.findall(configuration.text))
-    packages.note_dialect(draft, includes, configuration.text)
+    draft.build_text = configuration.text
     if is_true(walk.variables.get("Boost_USE_STATIC_LIBS") or "") is not False and _links_boost(walk):
         draft.doubts.append(
             "It sets Boost_USE_STATIC_LIBS, and conda-forge has no static Boost. Turn that off."

@@ -19,6 +19,10 @@ class Draft:
     toolkit: Toolkit
     system: str
     """Such as `CMake`."""
+    sources: list[str]
+    """The files that this build may compile."""
+    build_text: str = ""
+    """That of its build files."""
     uses_toolkit: bool = False
     """Whether the build was seen to reach the toolkit's compiler."""
     packages: dict[str, str] = field(default_factory=dict)
@@ -29,9 +33,8 @@ class Draft:
     exit_code_test: str | None = None
     download: str | None = None
     """What makes the build use the network."""
-    last_release: str | None = None
-    """The last that its code is expected to build with."""
     fixed_architectures: set[str] = field(default_factory=set)
+    """Those that it compiles for whatever it is told."""
     doubts: list[str] = field(default_factory=list)
     """What the user may have to settle before it builds."""
 

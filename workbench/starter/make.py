@@ -24,12 +24,10 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     files = project.own_files(folder)
     others = [name for name in files if posixpath.basename(name) in MAKEFILES or _INCLUDED.search(name)]
     text = "\n".join(_code(project.text(name)) for name in dict.fromkeys([top, *others]))
-    draft = Draft(toolkit, "Make")
+    draft = Draft(toolkit, "Make", files, text)
     has_sources = bool(project.sources_for(toolkit, folder))
     draft.uses_toolkit = has_sources and bool(re.search(toolkit.compiler_sign, text))
-    includes = project.foreign_includes(files)
-    packages.add_for_includes(draft, includes)
-    packages.note_dialect(draft, includes, text)
+    packages.add_for_includes(draft, project.foreign_includes(files))
     packages.add_for_libraries(draft, _LIBRARY.findall(_unconditional(text)))
 
     defaults: dict[str, str] = {}

@@ -15,7 +15,7 @@ _ON = {"boolean": "true", "feature": "enabled"}
 
 
 def read_meson(project: Project, folder: str, toolkit: Toolkit) -> Draft:
-    draft = Draft(toolkit, "Meson")
+    draft = Draft(toolkit, "Meson", project.own_files(folder))
     options = configure_meson(draft, project, folder)
     draft.add_command(f"meson setup $BUILD {path_word(folder)} --buildtype=release", options)
     draft.build.append(Line("meson compile -C $BUILD"))
@@ -27,12 +27,13 @@ def read_meson(project: Project, folder: str, toolkit: Toolkit) -> Draft:
 def configure_meson(draft: Draft, project: Project, folder: str) -> list[Line]:
     """Gives the draft all but its commands, and returns the options."""
     toolkit, text = draft.toolkit, _build_files(project, folder)
+    draft.build_text = text
     enabling = [*_calls("project", text), *_calls("add_languages", text)]
     is_a_language = any(toolkit.words[0] in _STRING.findall(call) for call in enabling)
     is_called = bool(project.sources_for(toolkit, folder) and re.search(toolkit.compiler_sign, text))
     draft.uses_toolkit = is_a_language or is_called
     draft.packages |= {"meson": "", "ninja": "", "pkg-config": ""}
-    packages.add_for_includes(draft, project.foreign_includes(project.own_files(folder)))
+    packages.add_for_includes(draft, project.foreign_includes(draft.sources))
     for call in _calls("dependency", text):
         name, *others = _STRING.findall(call) or [""]
         if name.lower() == toolkit.words[0]:

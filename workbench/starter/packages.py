@@ -16,7 +16,6 @@ _ALWAYS_THERE = re.compile(
     r"|intelsycl|inteldpcpp|mkl|packagehandlestandardargs",
     re.IGNORECASE,
 )
-_STANDARD = re.compile(r"(?:-std[= ](?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD +|(?:cxx|cuda)_std_)(\d\d)")
 
 
 class _Dependency(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,18 +56,6 @@ def add_required(draft: Draft, name: str, asked_by: str, is_certain: bool = True
         draft.add_package(package, f"for {asked_by}")
     elif is_certain and not _ALWAYS_THERE.fullmatch(name):
         draft.doubts.append(f"No package is known for {asked_by}. If the build needs one, add it.")
-
-
-def note_dialect(draft: Draft, includes: Iterable[Include], build_files: str) -> None:
-    """A gate needs a baseline that builds."""
-    toolkit = draft.toolkit
-    uses_templates = any(include.header.startswith(toolkit.templates) for include in includes)
-    standards = _STANDARD.findall(build_files)
-    if uses_templates and standards and max(standards) < "17":
-        draft.last_release = toolkit.last_without_cxx17
-        draft.doubts.append(
-            f"It uses Thrust or CUB as C++{max(standards)}, which {draft.last_release} is the last to allow."
-        )
 
 
 def _package_for(name: str, draft: Draft) -> str | None:

@@ -14,7 +14,9 @@ from workbench.suites.commands.kernel_sources import DEPENDENCIES
 
 _MAX_BYTES = 2 << 20
 _SOURCE = re.compile(r"\.(cuh?|hip|[ch](pp|xx)?|cc|hh|inl)$")
-_DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(if|endif|include)(?:[ \t]*["<]([^">\n]+))?(.*)', re.MULTILINE)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if|endif).*", re.MULTILINE)
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 _INCLUDE_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)[^\n]*\s+#\s*define\s+\1\b")
 
 
@@ -57,6 +59,11 @@ class Project:
                 found.append(name)
         return found
 
+    def code_for_any_release(self, name: str) -> str:
+        """Without comments, and without what stands under a test of some version."""
+        text = _COMMENT.sub("", self.text(name)) if name in self.includes else ""
+        return "".join(part for part, is_conditional in _parts(text, "VER") if not is_conditional)
+
     def foreign_includes(self, names: Iterable[str]) -> set[Include]:
         """What these files include and the project does not have."""
         included = {include for name in names for include in self.includes.get(name, ())}
@@ -86,11 +93,21 @@ def folders_above(name: str) -> Iterator[str]:
 
 
 def _includes_in(text: str) -> Iterator[Include]:
+    for part, is_conditional in _parts(text):
+        yield from (Include(header, is_conditional) for header in _INCLUDE.findall(part))
+
+
+def _parts(text: str, condition: str = "") -> Iterator[tuple[str, bool]]:
+    """A source file in pieces, each with whether it is under an `#if` that has `condition` in it."""
     is_conditional: list[bool] = []
+    start = 0
     for directive in _DIRECTIVE.finditer(text):
+        yield text[start : directive.start()], any(is_conditional)
+        start = directive.end()
         if directive[1] == "if":
-            is_conditional.append(not _INCLUDE_GUARD.match(text, directive.start()))
-        elif directive[1] == "endif":
+            is_conditional.append(
+                condition in directive[0] and not _INCLUDE_GUARD.match(text, directive.start())
+            )
+        else:
             del is_conditional[-1:]
-        elif directive[2]:
-            yield Include(directive[2], any(is_conditional))
+    yield text[start:], any(is_conditional)

@@ -36,7 +36,7 @@ def read_python(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     script = project.text(within(folder, "setup.py"))
     pyproject = _toml(project.text(within(folder, "pyproject.toml")))
     backend = str(_lookup(pyproject, "build-system", "build-backend"))
-    draft = Draft(toolkit, "Python")
+    draft = Draft(toolkit, "Python", project.own_files(folder), script)
     draft.packages["python=3.12"] = ""
     _add_requirements(draft, script, pyproject)
     install = f"pip install --verbose --no-build-isolation --no-deps {path_word(folder)}"
@@ -67,7 +67,7 @@ def _configure_setuptools(draft: Draft, project: Project, folder: str, script: s
     uses_torch = "cpp_extension" in script and toolkit.torch_export is not None
     is_called = uses_torch or re.search(toolkit.compiler_sign, script)
     draft.uses_toolkit = bool(is_called and project.sources_for(toolkit, folder))
-    packages.add_for_includes(draft, project.foreign_includes(project.own_files(folder)))
+    packages.add_for_includes(draft, project.foreign_includes(draft.sources))
     if uses_torch:
         draft.packages["ninja"] = ""
         packages.add_for_libraries(draft, ("cublas", "cusolver"))  # PyTorch's own headers include theirs.

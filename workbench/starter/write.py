@@ -12,6 +12,7 @@ from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.defaults import default_rows, project_row
 from workbench.matrix.schema import ConfigFile, Row
+from workbench.starter.baseline import lowest_ceiling
 from workbench.starter.config_text import EXAMPLE_SUITE, SUPPORT, printable, row_text, suite_text
 from workbench.starter.draft import Draft
 from workbench.starter.project import Project
@@ -26,14 +27,15 @@ def write_starter(path: Path) -> str:
     root = path.parent.resolve()
     catalog = Config(ConfigFile(), None, root).catalog
     option = "" if path == Path(FILE_NAME) else f" --config {shlex.quote(os.fspath(path))}"
-    drafts = draft_suites(Project(root))
+    project = Project(root)
+    drafts = draft_suites(project)
     if not drafts:
         _create(path, SUPPORT + "".join(map(row_text, default_rows(catalog))) + EXAMPLE_SUITE)
         return (
             f"Wrote {path}. No CMake, Meson, Make or Python build of GPU code was found, so it has the "
             f"built-in suite.\nNext: workbench run{option}"
         )
-    rows = [_row(catalog, draft) for draft in drafts]
+    rows = [_row(project, catalog, draft) for draft in drafts]
     text = SUPPORT
     for row, draft in zip(rows, drafts, strict=True):
         name = "project" if draft is drafts[0] else f"project-{draft.toolkit.vendor}"
@@ -42,23 +44,15 @@ def write_starter(path: Path) -> str:
     return _summary(path, drafts, rows[0], option)
 
 
-def _row(catalog: Catalog, draft: Draft) -> Row:
+def _row(project: Project, catalog: Catalog, draft: Draft) -> Row:
     vendor = draft.toolkit.vendor
     row = project_row(catalog, vendor)
-    newest = getattr(row, vendor)[-1]
-    if fixed := draft.fixed_architectures:
-        draft.doubts.append(
-            f"It sets its own architectures, {', '.join(sorted(fixed))}, so a row's `arch` has no effect."
-        )
-        able = [
-            release
-            for release in catalog.releases(vendor)
-            if release.recipe and fixed <= set(release.architectures)
-        ]
-        if able and Version(able[-1].version) < Version(draft.last_release or newest):
-            draft.last_release = able[-1].version
-    if draft.last_release and Version(draft.last_release) < Version(newest):
-        row = msgspec.structs.replace(row, **{vendor: (draft.last_release, newest)})
+    baseline, newest = getattr(row, vendor)[0], getattr(row, vendor)[-1]
+    ceiling = lowest_ceiling(project, draft, catalog)
+    installable = [release.version for release in catalog.releases(vendor) if release.recipe]
+    if ceiling and ceiling.release in installable and Version(ceiling.release) < Version(baseline):
+        row = msgspec.structs.replace(row, **{vendor: (ceiling.release, newest)})
+        draft.doubts.append(f"The row starts at {vendor}-{ceiling.release}, since {ceiling.reason}.")
     return row if draft.test or draft.exit_code_test else msgspec.structs.replace(row, device="none")
 
 

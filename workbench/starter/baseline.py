@@ -1,0 +1,62 @@
+"""Signs that a project does not build with the newest releases. A gate needs a baseline that builds."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from workbench.api_index import ABSENT, read_index
+from workbench.catalog import Catalog
+from workbench.starter.draft import Draft
+from workbench.starter.project import Project
+
+_STANDARD = re.compile(r"(?:-std[= ](?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD +|(?:cxx|cuda)_std_)(\d\d)")
+_WORD = re.compile(r"\.?\w+(?:::\w+)*")
+
+
+class Ceiling(NamedTuple):
+    release: str
+    reason: str
+
+
+def lowest_ceiling(project: Project, draft: Draft, catalog: Catalog) -> Ceiling | None:
+    ceilings = [
+        *_for_dialect(project, draft),
+        *_for_architectures(draft, catalog),
+        *_for_removed_names(project, draft),
+    ]
+    return min(ceilings, key=lambda ceiling: Version(ceiling.release), default=None)
+
+
+def _for_dialect(project: Project, draft: Draft) -> Iterator[Ceiling]:
+    toolkit, standard = draft.toolkit, max(_STANDARD.findall(draft.build_text), default="17")
+    headers = [include.header for include in project.foreign_includes(draft.sources)]
+    uses_templates = any(header.startswith(toolkit.templates) for header in headers)
+    if uses_templates and standard < "17" and toolkit.last_without_cxx17:
+        yield Ceiling(toolkit.last_without_cxx17, f"it uses Thrust or CUB as C++{standard}")
+
+
+def _for_architectures(draft: Draft, catalog: Catalog) -> Iterator[Ceiling]:
+    releases = [release for release in catalog.releases(draft.toolkit.vendor) if release.recipe]
+    for arch in sorted(draft.fixed_architectures):
+        able = [release for release in releases if arch in release.architectures]
+        if able and able[-1] is not releases[-1]:
+            yield Ceiling(able[-1].version, f"it always compiles for {arch}")
+
+
+def _for_removed_names(project: Project, draft: Draft) -> Iterator[Ceiling]:
+    words: set[str] = set()
+    for name in draft.sources:
+        words.update(_WORD.findall(project.code_for_any_release(name).replace("->", ".")))
+    for library in read_index().libraries:
+        newest_major = Version(library.releases[-1]).major
+        for group in library.groups if library.vendor == draft.toolkit.vendor else ():
+            last = library.releases[len(group.states.rstrip(ABSENT)) - 1]
+            # What went earlier would not build with any release that is still worth a gate.
+            if group.states[-1] != ABSENT or Version(last).major < newest_major - 1:
+                continue
+            for name in group.names:
+                owner, _, member = name.rpartition("::")
+                if words.issuperset((owner, f".{member}") if group.kind == "member" else (name,)):
+                    yield Ceiling(".".join(last.split(".")[:2]), f"it uses {name}, which later releases lack")
