@@ -204,7 +204,10 @@ def test_a_macro_with_a_hidden_history_is_neither_pruned_nor_passed(
     assert checkout.verify().exit_code == Exit.NO_VERDICT
 
 
-CELLS = '[[matrix]]\ncuda = ["12.9"]\nsuite = ["own"]\n{}\n[suite.own]\nbuild = "true"\ntest = "true"\n'
+CELLS = (
+    '[[matrix]]\ncuda = ["12.9"]\nsuite = ["own"]\n{}\n'
+    '[suite.own]\nbuild = "cp /bin/true $BUILD"\ntest = "true"\n'
+)
 
 
 @pytest.mark.parametrize("edited", [None, "README.md"])

@@ -47,7 +47,7 @@ def test_an_error_that_only_the_candidate_passed_over(project, releases, code):
 )
 def test_compiling_none_of_the_projects_kernels(project, source, code):
     project.write(source, "__global__ void k() {}")
-    project.configure([project.row(device="none")], build="true")
+    project.configure([project.row(device="none")], build="cp /bin/true $BUILD")
     assert project.workbench("run").code == code
 
 

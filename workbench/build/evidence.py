@@ -80,7 +80,7 @@ def require_architecture(evidence: BuildEvidence) -> None:
 
 def require_compiled_file(evidence: BuildEvidence) -> None:
     """On a row that runs nothing, what the build left is all the evidence there is."""
-    if evidence.inventory and not evidence.inventory.size_bytes:
+    if evidence.not_compiled and evidence.inventory and not evidence.inventory.size_bytes:
         raise Unavailable(f"It is to be compiled only, and nothing was: {evidence.not_compiled}")
 
 
