@@ -183,6 +183,12 @@ def test_a_switch_may_go_unless_something_else_can_see_it(checkout, others, why)
     assert (why or "") in whys(result)
 
 
+def test_a_headers_macro_that_only_a_dead_branch_used_may_go(checkout):
+    before = {"compat.h": "#define NAME_OF(x) #x\n", "a.cu": '#include "compat.h"\n' + dead("NAME_OF(a)")}
+    after = {"compat.h": "", "a.cu": '#include "compat.h"\n'}
+    assert judge(checkout, WITH_A_SWITCH | before, after).exit_code == Exit.OK
+
+
 def test_a_switch_must_be_replaced_by_its_own_value(checkout):
     wrong = {"a.cu": '#include "compat.h"\nconst int a;\n'}
     assert judge(checkout, WITH_A_SWITCH, WITHOUT_IT | wrong).exit_code == Exit.BAD

@@ -98,10 +98,14 @@ def _commands(path: str, statements: list[list[Statement]], sides: Sides) -> dic
     old, new = (Counter(statement.code for statement in own) for own in statements)
     minimums = CMakeMinimums(sides.head, path)
     commands = {code: code for code in old + new}
+
+    def is_gone(macro: str) -> bool:
+        return macro in sides.switches.sites and macro in sides.gone
+
     for code in new - old:
         commands[code] = minimums.neutral(code, is_new=True)
     for code in old - new:
-        commands[code] = without_flags(minimums.neutral(code, is_new=False), sides.gone.__contains__)
+        commands[code] = without_flags(minimums.neutral(code, is_new=False), is_gone)
     return {
         code: without_releases(left) if _COMPLAINS.match(code) else left for code, left in commands.items()
     }

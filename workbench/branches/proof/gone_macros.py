@@ -1,9 +1,8 @@
-"""The switches that a change removes from the whole project, so that their definitions may go too."""
+"""The macros that a change removes from the whole project, so that their definitions may go too."""
 
 import re
 from functools import cached_property
 
-from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.project import SourceProject
 from workbench.branches.source import may_use
 from workbench.branches.tree import language
@@ -12,14 +11,12 @@ from workbench.docs.files import is_documentation
 
 
 class GoneMacros:
-    def __init__(
-        self, base: SourceProject, head: SourceProject, derived: DerivedMacros, changed: list[str]
-    ) -> None:
-        self._base, self._head, self._derived, self._changed = base, head, derived, changed
+    def __init__(self, base: SourceProject, head: SourceProject, changed: list[str]) -> None:
+        self._base, self._head, self._changed = base, head, changed
         self._doubts: dict[str, str | None] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._derived.names and self.doubt(name) is None
+        return self.doubt(name) is None
 
     def doubt(self, name: str) -> str | None:
         """Why something may still depend on this macro."""
@@ -36,10 +33,9 @@ class GoneMacros:
         for path in base.tree.definers.get(name, ()):
             if base.scripts.may_be_installed(path):
                 return f"{path} may be installed, and another project may use {name}"
-        # Any other macro was there for someone whom the tree does not show.
         was_used = any(_is_used_in(base, path, name) for path in self._changed if language(path) == "c")
-        if name not in self._derived.names or not was_used:
-            return f"a file outside the project may use {name}, which was no switch of its own"
+        if not was_used:
+            return f"the project never used {name}, so a header from outside it may"
         return None
 
     def _user(self, name: str) -> str | None:

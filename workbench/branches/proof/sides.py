@@ -35,7 +35,7 @@ class Sides:
 
     @cached_property
     def gone(self) -> GoneMacros:
-        return GoneMacros(self.base, self.head, self.derived, list(self._base_texts))
+        return GoneMacros(self.base, self.head, list(self._base_texts))
 
     def with_base(self, path: str, text: str) -> "Sides":
         return Sides(self.head, {**self._base_texts, path: text})

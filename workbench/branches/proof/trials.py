@@ -9,13 +9,13 @@ from itertools import product
 from typing import TypeVar
 
 from workbench.branches.configurations import Mask, Span, lowest
-from workbench.branches.derived_macros import LOOKS_LIKE_A_VERSION
 from workbench.branches.project import TOOLKIT
 from workbench.branches.proof.build_switches import BuildSwitches
 from workbench.branches.proof.change import HEAD, CannotJudge
 from workbench.branches.proof.inputs import ConditionInputs, Dependencies
 from workbench.branches.proof.operands import OpenOperands
 from workbench.branches.proof.trial_families import MacroChoice, TrialFamily, number
+from workbench.branches.proof.unknown_macros import UnknownMacros, invalid
 from workbench.branches.proof.version_samples import (
     between_thresholds,
     composed_values,
@@ -32,11 +32,6 @@ PROVIDED = "WORKBENCH_PROVIDED_"
 """Prefixes the value that a vendor's header would give to a macro."""
 IMITATED = "WORKBENCH_IMITATED_"
 """Prefixes, among the idle macros, the value that the project may give to a vendor's macro itself."""
-
-
-def _invalid(name: str) -> Definition:
-    """A string is an error in a condition, and the preprocessor's message then names the macro."""
-    return Definition(None, (f'"unset {name}"',))
 
 
 def too_many(inputs: ConditionInputs) -> CannotJudge:
@@ -59,7 +54,7 @@ class TrialMaker:
     ) -> None:
         """Every trial sets the inputs of all groups. An `idle` one gets a value that no condition accepts."""
         names = {name for group in groups for name in group.names}
-        self._probed = {name for group in groups for name in group.probed}
+        self._unknowns = UnknownMacros(dependencies, groups, idle, switches)
         self._dependencies, self._idle, self._switches = dependencies, idle, switches
         self._project, self._path = dependencies.versions[HEAD].project, dependencies.versions[HEAD].path
         self._configured = sorted(names & self._project.definitions.keys())
@@ -90,35 +85,9 @@ class TrialMaker:
                     from_the_config.append((name, definition))
         config = MacroChoice(tuple(from_the_config), doubt=doubt)
         operands = {key: operand for key, operand in self._operands.items() if operand.names <= inputs.names}
-        unknowns = {name: self._possible_in(chosen, name, inputs) for name in self._free}
+        unknowns = {name: self._unknowns.possible_in(chosen, name, inputs) for name in self._free}
         for toolkit in self._toolkits(chosen, inputs):
             yield TrialFamily(label, (config, toolkit), unknowns, operands)
-
-    def _possible_in(self, chosen: Mask, name: str, inputs: ConditionInputs) -> list[MacroChoice]:
-        """What an unknown macro may be in one configuration. It is varied only if these inputs hold it."""
-        if not self._allowing(name) & chosen:
-            return [MacroChoice()]
-        choices = self._set_by_cmake(chosen, name) or self._unknown(name, inputs)
-        if self._project.requiring(name) & chosen:
-            choices = [choice for choice in choices if choice.macros] or choices
-        return choices if name in inputs.names else choices[:1]
-
-    def _set_by_cmake(self, chosen: Mask, name: str) -> list[MacroChoice]:
-        for values, configurations in self._switches.values(name).items():
-            if not configurations & chosen:
-                continue
-            doubt = None
-            if len(values) > 1:
-                site = self._switches.sites[name][0]
-                doubt = f"the release alone does not settle whether {site.path}:{site.line} defines {name}"
-            choices = [MacroChoice(doubt=doubt)] if None in values else []
-            for value in sorted(filter(None, values)):
-                choices.append(MacroChoice(((name, number(value)),), f"{name}={value}", doubt))
-            return choices
-        return []
-
-    def _allowing(self, name: str) -> int:
-        return self._project.allowing(self._dependencies.templates.get(name, name))
 
     def _product(
         self, options: Sequence[Sequence[_Alternative]], inputs: ConditionInputs
@@ -146,7 +115,7 @@ class TrialMaker:
         yield from project.universe.declared.values()
         for name in inputs.names:
             yield from project.definitions.get(name, {}).values()
-            yield self._allowing(name)
+            yield self._unknowns.allowing(name)
             yield from self._switches.values(name).values()
             macro = name.removeprefix(TOOLKIT)
             if macro in NAMES and macro in self._idle:
@@ -225,7 +194,7 @@ class TrialMaker:
 
     def _values(self, name: str, span: Span, inputs: ConditionInputs) -> list[Definition]:
         if name in self._idle:
-            return [_invalid(name)]
+            return [invalid(name)]
         varies = name in inputs.names or TOOLKIT + name in inputs.names
         samples = near_thresholds(span, inputs.numbers_for(name, TOOLKIT + name))
         return [number(value) for value in (samples if varies else samples[:1])]
@@ -253,7 +222,7 @@ class TrialMaker:
             if presence.perhaps & chosen:
                 notes.append(f"{name} undefined")
             if name in inputs.names and project.imitated(name, self._path) & chosen:
-                imitations.append(self._unknown(name, inputs, IMITATED + name))
+                imitations.append(self._unknowns.guesses(name, inputs, IMITATED + name))
         for own in self._product(imitations, inputs):
             extra = [macro for choice in own for macro in choice.macros]
             remedy = None
@@ -262,37 +231,3 @@ class TrialMaker:
             note = ", ".join([choice.note for choice in own if choice.note] or notes)
             guessed = frozenset(name for choice in own for name in choice.guessed)
             yield MacroChoice((*macros, *extra), note, doubt or remedy, guessed)
-
-    def _unknown(self, name: str, inputs: ConditionInputs, key: str = "") -> list[MacroChoice]:
-        """What a macro from outside the file may be. `key` is its other name among the idle ones."""
-        dependencies = self._dependencies
-        if dependencies.derived.home(name):
-            # Only a header of the project defines it.
-            return [MacroChoice()]
-        call = dependencies.calls.get(name)
-        shown = "".join(call) if call else dependencies.templates.get(name, name)
-        if name.startswith("WORKBENCH_FINDS"):
-            return [MacroChoice(), MacroChoice(((name, number(1)),), "a header that may be included")]
-        if name.startswith("WORKBENCH_LEFT_OUT"):
-            macro = next(macro for macro, switch in dependencies.optional.items() if switch == name)
-            may_be_left_out = (
-                f"the build may leave {macro} undefined where its formula in [branches] is false"
-            )
-            return [MacroChoice(), MacroChoice(((name, number(1)),), doubt=may_be_left_out)]
-        if (key or name) in self._idle:
-            note = f"{shown} defined" if name in self._probed else ""
-            defined = MacroChoice(((name, _invalid(key or name)),), note)
-            return [MacroChoice(), defined] if key or name in self._probed else [defined]
-        values = {1}
-        if name in inputs.compared:
-            values |= {near + step for near in inputs.numbers_for(name) for step in (-1, 0, 1)}
-            # Undefined counts as 0, so 0 is worth a trial of its own only if `defined` tells them apart.
-            values = values | {0} if name in inputs.probed else values - {0}
-        doubt = None
-        if name not in NAMES and LOOKS_LIKE_A_VERSION.search(call[0] if call else name):
-            doubt = f"the value of {shown} is not known; `define` in [branches] can give it"
-        chosen = [
-            MacroChoice(((name, number(value)),), f"{shown}={value}", doubt, frozenset([name]))
-            for value in sorted(values)
-        ]
-        return [MacroChoice(doubt=doubt), *chosen]
