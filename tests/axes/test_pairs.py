@@ -63,9 +63,9 @@ def short(pairs):
         ([NEW], "cuda-12.9-sm_90 cuda-12.9", ["12.9-sm_90 12.9"]),
         # What only the candidate can have is held against the baseline's nearest cell.
         (
-            [{"cuda": ["12.9", "13.5"], "gcc": ["14", "16"], "exclude": ["cuda-12.9-gcc16"]}],
+            [{"cuda": ["12.9", "13.5"], "gcc": ["13", "14", "16"], "exclude": ["cuda-12.9-gcc16"]}],
             "cuda-12.9 cuda-13.5",
-            ["12.9-gcc14 13.5-gcc14", "12.9-gcc14 13.5-gcc16"],
+            ["12.9-gcc13 13.5-gcc13", "12.9-gcc14 13.5-gcc14", "12.9-gcc14 13.5-gcc16"],
         ),
         (
             [{"cuda": ["12.9", "13.5"], "os": ["debian-12", "debian-13"], "exclude": ["*12.9-debian-13"]}],

@@ -144,7 +144,8 @@ def _baseline_for(
         return None
     unset = _not_inherited(cell, new_side, old_side, foremost)
     others = [other for other in baselines if other.suite == cell.suite]
-    nearest = min(others, key=lambda other: len(differing(cell, other)), default=None)
+    # Lists run from old to new, so of equally near cells the last is the likeliest forerunner.
+    nearest = min(reversed(others), key=lambda other: len(differing(cell, other)), default=None)
     try:
         twin = old_side.twin_of(cell, unset)
     except UsageError:
