@@ -43,6 +43,12 @@ def test_a_switch_that_no_supported_release_gets(checkout):
     assert pruned(checkout, since("set(UNUSED -DGENERIC)", "VERSION_LESS 11.0")) == "int legacy;\n"
 
 
+def test_a_vendors_header_may_define_what_cmake_makes_up_for(checkout):
+    source = SOURCE.replace("GENERIC", "CUDA_R_16BF")
+    pruned(checkout, since("add_definitions(-DCUDA_R_16BF=14)", "VERSION_LESS 11.0"), {"a.cu": source})
+    assert checkout.verdicts()[-1] == "live"
+
+
 @pytest.mark.parametrize(
     ("cmake", "others"),
     [

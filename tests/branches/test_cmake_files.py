@@ -8,7 +8,8 @@ FIND = "find_package(CUDAToolkit REQUIRED)\n"
 GUARD = "if(CUDAToolkit_VERSION VERSION_LESS 11.6)\n  old()\nendif()\n"
 COPY = "set(MINE ${CUDAToolkit_VERSION})\n"
 OWN_GUARD = GUARD.replace("CUDAToolkit_VERSION", "MINE")
-OPTIONAL = f"if(GPU)\n{FIND}endif()\n"
+ON_GPU = f"if(GPU)\n{FIND}endif()\n"
+OPTIONAL = f'option(GPU "" OFF)\n{ON_GPU}'
 
 
 def pruned(checkout, top, others=None, simplify=False):
@@ -52,9 +53,10 @@ def test_the_variable_is_sure_to_be_set(checkout, top, others):
         (f"function(f)\n{FIND}endfunction()\nf()\n{GUARD}", {}),
         (f"foreach(a ${{list}})\n{FIND}endforeach()\n{GUARD}", {}),
         (OPTIONAL + GUARD, {}),
+        (f"{ON_GPU}check(GPU)\nif(GPU)\n{GUARD}endif()\n", {}),
         (f"{OPTIONAL}if(GPU OR TESTS)\n{GUARD}endif()\n", {}),
         (f"{OPTIONAL}include(a)\nif(GPU)\n{GUARD}endif()\n", {"a.cmake": "set(GPU ON)\n"}),
-        (f'{OPTIONAL}option(GPU "" ON)\nif(GPU)\n{GUARD}endif()\n', {}),
+        (f'{ON_GPU}option(GPU "" ON)\nif(GPU)\n{GUARD}endif()\n', {}),
         (f"set(CUDAToolkit_FOUND ON)\nif(CUDAToolkit_FOUND)\n{GUARD}endif()\n", {}),
         (COPY + FIND + OWN_GUARD, {}),
         (f"{FIND}{COPY}include(a)\n{OWN_GUARD}", {"a.cmake": "set(MINE 9.0)\n"}),

@@ -101,6 +101,8 @@ def test_a_switch_of_a_private_header_goes_with_its_tests(checkout):
         {"CMakeLists.txt": CMAKE, "README.md": "Test LIB_HAS_X.\n"},
         {"CMakeLists.txt": CMAKE, "b.cu": "bool b = LIB_HAS_X;\n"},
         {"CMakeLists.txt": CMAKE, "b.cu": "#include <lib/core.h>\n"},
+        {"CMakeLists.txt": CMAKE + "target_include_directories(lib PUBLIC .)\n"},
+        {"CMakeLists.txt": CMAKE, "b.F90": "#if LIB_HAS_X\n#endif\n"},
         {"Makefile": "all:\n"},
     ],
 )
@@ -147,3 +149,19 @@ def test_includes_and_variables_are_listed(checkout):
     dead = f"{IF_OLD}  thrust::sort(size);\n#endif\n"
     text = f"#include <thrust/sort.h>\nvoid f() {{\n  int size = g();\n{dead}}}\n"
     assert [leftover.line for leftover in raised(checkout, {"a.cu": text})[1]] == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "guard"),
+    [
+        ("a.cu", 'auto s = R"(\n// in a string)";\n', f"{IF_OLD}#endif\n"),
+        ("a.cu", "/* a\n\n/* and b */\n", f"{IF_OLD}#endif\n"),
+        (
+            "CMakeLists.txt",
+            CMAKE + 'file(WRITE a "\n\n#define A 1")\n',
+            "if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 11.0)\nendif()\n",
+        ),
+    ],
+)
+def test_what_only_looks_like_a_comment_stays(checkout, name, start, guard):
+    assert raised(checkout, {name: start + guard})[0][name] == start

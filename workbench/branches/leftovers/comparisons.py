@@ -17,7 +17,7 @@ _NUMBER = re.compile(
 )
 _ENDS_AN_OPERAND = re.compile(r"&&|\|\||\b(and|or|AND|OR)\b|[;?]|//|\s#")
 _NO_RELEASE = re.compile(
-    r"(?i)minor|patch|build_?num|capab|arch|_cc\b|_sm\b|ptx|standard|cudnn|nccl|cmake_(?!cuda)|_abi"
+    r"(?i)minor|patch|build_?num|capab|arch|_cc\b|_sm\b|ptx|standard|cudnn|nccl|sparse|blas|solver|fft|cmake_(?!cuda)|_abi"
 )
 _REFUSES = re.compile(r"#\s*error|static_assert|(FATAL|SEND)_ERROR|\braise\b|\bexit\b|\$\(error|\bassert\b")
 _LIBRARIES = {

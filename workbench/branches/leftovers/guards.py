@@ -28,12 +28,25 @@ class LeftGuards:
                 elif not _is_foreign(project, arms, floors):
                     to_finish.add(arms[0].line)
             self.chores += (chore for chore in chores_of(project, findings, False) if chore.line in to_finish)
+            settled = {arms[0].line for arms in findings.conditionals() if _is_settled(project, arms, floors)}
             for guard in findings.guards():
-                self.reasons[path, guard.line] = f"{guard.verdict}: {guard.why}"
-                if guard.verdict in ("unknown", "suspicious") and _may_be_dropped(project, guard, floors):
-                    self.chores.append(
-                        Chore(path, guard.line, f"`{guard.condition[:80]}` is {guard.verdict}: {guard.why}")
-                    )
+                place = (path, guard.line)
+                self.reasons[place] = f"{guard.verdict}: {guard.why}"
+                is_in_doubt = guard.verdict in ("unknown", "suspicious") and _may_be_dropped(
+                    project, guard, floors
+                )
+                if (is_in_doubt or guard.line in settled) and place not in self.checks:
+                    what = f"`{guard.condition[:80]}` is {guard.verdict}: {guard.why}"
+                    self.chores.append(Chore(*place, what))
+
+
+def _is_settled(project: SourceProject, arms: list[Arm], floors: Sequence[Floor]) -> bool:
+    """Whether it has an arm that, on a raised platform, only dropped releases take."""
+    universe = project.universe
+    raised = [universe.platforms[floor.name] for floor in floors if floor.name in universe.platforms]
+    return any(
+        arm.takers & mask and not arm.takers & mask & universe.supported for arm in arms for mask in raised
+    )
 
 
 def _may_be_dropped(project: SourceProject, guard: VersionGuard, floors: Sequence[Floor]) -> bool:

@@ -37,7 +37,14 @@ def named_releases(page: Page, floor: Floor) -> Iterator[tuple[int, str]]:
         found.append((one.start(), tuple(int(part) for part in one.groups() if part)))
     found += _after_a_preposition(page, floor)
     for position, numbers in found:
-        if floor.drops(numbers) and position not in page.ignored and not page.is_history_at(position):
+        # A small number alone is more often a count, as in a test called cuda_5.
+        is_a_release = len(numbers) > 1 or numbers[0] >= floor.numbers[0] - 4
+        if (
+            is_a_release
+            and floor.drops(numbers)
+            and position not in page.ignored
+            and not page.is_history_at(position)
+        ):
             yield position, f"it names {floor.title} {'.'.join(map(str, numbers[:2]))}"
 
 

@@ -20,6 +20,7 @@ _NOT_OURS_TO_EDIT = re.compile(
 )
 _COMMENT = re.compile(r"\s*(//|/\*|\*|#(?!\s*(if|el|define|error|include|pragma|warning))|!|<!--)")
 _ECHOES_A_CONDITION = re.compile(r"(?i)#\s*(else|endif)\s*(//|/\*)|(else|endif)\s*\(")
+_BUILDS = re.compile(r"(^|/)(\.?(ci|docker|github|gitlab)/|setup\.py$)")
 _MAX_BYTES = 1 << 20
 _MAX_LINE = 2000
 _EXCERPT = 100
@@ -90,6 +91,5 @@ def _is_a_branch(line: str) -> bool:
 def _kind(page: Page, line: str) -> Kind:
     if page.is_prose or _COMMENT.match(line):
         return "prose"
-    return (
-        "code" if language(page.name) in ("c", "python") and not page.name.endswith("setup.py") else "build"
-    )
+    is_code = language(page.name) in ("c", "python") and not _BUILDS.search(page.name)
+    return "code" if is_code else "build"

@@ -1,7 +1,6 @@
 """What `raise` tells a person: on the terminal, or as a pull request's description."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from workbench.branches.leftovers.leftover import Kind, Leftover
 from workbench.branches.raising.change import Raise
@@ -13,7 +12,6 @@ _HEADINGS: dict[Kind, str] = {
     "build": "To finish in builds, packages and CI",
     "prose": "Docs and comments that name a dropped release",
 }
-_MOST_ITEMS_FOR_A_FILE = 3
 _MOST_FILES_NAMED = 8
 
 
@@ -34,8 +32,8 @@ def description(change: Raise) -> Document:
         blocks.append(Text("To prove that no supported release compiles anything else than before:"))
         blocks.append(Code("workbench branches verify --base BASE --proof-only"))
     for kind, heading in _HEADINGS.items():
-        if items := list(_items([leftover for leftover in change.left if leftover.kind == kind])):
-            blocks += (Heading(heading), *map(Task, items))
+        if jobs := list(_jobs([leftover for leftover in change.left if leftover.kind == kind])):
+            blocks += (Heading(heading), *map(_task, jobs))
     return blocks
 
 
@@ -49,12 +47,25 @@ def _files(paths: list[str]) -> str:
     return ", ".join(paths[:_MOST_FILES_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _items(leftovers: list[Leftover]) -> Iterator[str]:
-    """Each place in the code is a job of its own. Elsewhere, a file with many places is one."""
-    for (file, _), group in groupby(leftovers, lambda one: (one.file, one.kind == "code" and one.why)):
-        places = list(group)
-        if len(places) <= _MOST_ITEMS_FOR_A_FILE:
-            yield from (f"`{file}:{place.line}` {place.why}" for place in places)
-        else:
-            lines = ", ".join(str(place.line) for place in places[1:])
-            yield f"`{file}:{places[0].line}` {places[0].why} (also lines {lines})"
+def _jobs(leftovers: list[Leftover]) -> Iterator[list[Leftover]]:
+    job: list[Leftover] = []
+    for leftover in leftovers:
+        if job and not _is_the_same_job(job[-1], leftover):
+            yield job
+            job = []
+        job.append(leftover)
+    if job:
+        yield job
+
+
+def _is_the_same_job(earlier: Leftover, later: Leftover) -> bool:
+    """Places that are a line or two apart are. Outside code, so are all that only name a release."""
+    only_name = all(one.kind != "code" and one.why.startswith("it names") for one in (earlier, later))
+    return earlier.file == later.file and (only_name or later.line <= earlier.line + 2)
+
+
+def _task(job: list[Leftover]) -> Task:
+    first, *others = job
+    lines = ", ".join(str(other.line) for other in others)
+    also = f" (also {'line' if len(others) == 1 else 'lines'} {lines})" if others else ""
+    return Task(f"`{first.file}:{first.line}` {first.why}{also}")

@@ -14,6 +14,7 @@ _MAJOR_DOT_MINOR = re.compile(r'\s*"?\$\{(CUDA(?:Toolkit)?_VERSION)_MAJOR\}\.\$\
 _LEAVES_IT_OFF = re.compile(
     r'(?is)\s*((OFF|FALSE|NO|0|"")(\s.*)?||\S+\s+CACHE\b(?!.*\b(FORCE|INTERNAL)\b).*)'
 )
+_OPTION = re.compile(r"(?i:option)\s*\(\s*(\w+)")
 _FIND_MODULE = re.compile(r"(?:^|/)Find(\w+)\.cmake$")
 
 
@@ -59,10 +60,15 @@ class Assignments:
     def is_set_once(self, name: str) -> bool:
         return len(self._values.get(name, ())) == 1
 
-    def may_turn_on(self, option: str) -> bool:
-        """Other than by giving it a default."""
-        values = self._values.get(option, ())
-        return not all(value is not None and _LEAVES_IT_OFF.fullmatch(value) for value in values)
+    def is_the_users_option(self, name: str) -> bool:
+        """Whether it is an option that the project never turns on, other than by giving it a default."""
+        values = self._values.get(name, ())
+        is_declared = name in self._options or any(value and "CACHE" in value for value in values)
+        return is_declared and all(value is not None and _LEAVES_IT_OFF.fullmatch(value) for value in values)
+
+    @cached_property
+    def _options(self) -> set[str]:
+        return {name for text in self._scripts.values() for name in _OPTION.findall(text)}
 
     def _times_named(self, name: str) -> int:
         texts = (_NO_ASSIGNMENT.sub("", text) for text in self._scripts.values() if name in text)

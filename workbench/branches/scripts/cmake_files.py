@@ -204,13 +204,10 @@ class _Run:
             inside = self._given(words[::2] if is_conjunction else [], facts)
             choices = (*place.choices, Choice(place.path, conditional, index))
             after = self._block(head.body, inside, replace(place, choices=choices))
-            if not any(isinstance(item, Statement) and _STOPS.match(item.code) for item in head.body):
+            if not any(isinstance(last, Statement) and _STOPS.match(last.code) for last in head.body[-1:]):
                 outcomes.append(after)
-            if (
-                not index
-                and len(words) == 1
-                and not self._assignments.may_turn_on(option := _plain(words[0]))
-            ):
+            option = _plain(words[0]) if len(words) == 1 and not index else ""
+            if option and self._assignments.is_the_users_option(option):
                 provided = {fact._replace(option=option) for fact in after - facts if not fact.option}
             if words[:1] == ["NOT"] and len(words) == 2:
                 facts = self._given(words[1:], facts)

@@ -30,7 +30,7 @@ class InstalledHeaders:
         if not self._cmake.texts or path.startswith(self._folders):
             return True
         # A project that installs nothing may be used in place.
-        if not self._installs and "/include/" in f"/{path}":
+        if not self._installs and ("/include/" in f"/{path}" or self._offers_folders):
             return True
         name = posixpath.basename(becomes(path))
         return any(name in command.statement.code for command in self._installs)
@@ -42,6 +42,11 @@ class InstalledHeaders:
             for command in self._cmake.commands
             if "install" in command.name or {"PUBLIC_HEADER", "FILE_SET"} & set(command.arguments)
         ]
+
+    @cached_property
+    def _offers_folders(self) -> bool:
+        commands = (one for one in self._cmake.commands if one.name == "target_include_directories")
+        return any({"PUBLIC", "INTERFACE"} & set(command.arguments) for command in commands)
 
     @cached_property
     def _folders(self) -> tuple[str, ...]:

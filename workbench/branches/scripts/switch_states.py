@@ -1,11 +1,21 @@
 """When the build defines a switch that it sets by version."""
 
 from workbench.branches.evaluation import Evaluator
-from workbench.branches.expression import COMPARISONS, MacroNode, MacroState, Token, VendorValue, parse
+from workbench.branches.expression import (
+    COMPARISONS,
+    MacroNode,
+    MacroState,
+    Meaning,
+    Opaque,
+    Token,
+    VendorValue,
+    parse,
+)
 from workbench.branches.logic import Condition, TooHard
 from workbench.branches.project import TOOLKIT, SourceProject
 from workbench.branches.scripts.cmake_conditions import CMakeCondition
 from workbench.branches.source import Definition
+from workbench.branches.version_macros import RESERVED
 
 
 def cmake_switch_state(project: SourceProject, evaluator: Evaluator, name: str) -> MacroState:
@@ -28,7 +38,14 @@ def cmake_switch_state(project: SourceProject, evaluator: Evaluator, name: str) 
             when = logic.both(when, test.truth if condition.holds else logic.negate(test.truth))
         cases[site.value] = logic.either(cases.get(site.value, 0), when)
         undefined = logic.without(undefined, when)
-    state = [(when, Definition(None, (value,))) for value, when in cases.items()]
+    state: list[tuple[Condition, Meaning]] = [
+        (when, Definition(None, (value,))) for value, when in cases.items()
+    ]
+    if RESERVED.match(name):
+        # Where CMake does not, the compiler or a vendor's header may define a name like this.
+        foreign = logic.both(undefined, logic.unknown(f"defined({name})"))
+        state.append((foreign, Opaque(name)))
+        undefined = logic.without(undefined, foreign)
     return tuple((when, meaning) for when, meaning in (*state, (undefined, None)) if when)
 
 

@@ -3,11 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate
 
 from workbench.branches.findings import Edit, FileFindings
-from workbench.branches.source import split_lines
-from workbench.branches.tidying.comments import comment_above, explains_the_test
+from workbench.branches.tidying.comments import Comments, explains_the_test
 from workbench.branches.tidying.layout import apply_tidily
 from workbench.branches.tree import language
 from workbench.branches.verdicts import Arm, survivors
@@ -15,8 +13,8 @@ from workbench.branches.verdicts import Arm, survivors
 
 def tidily_pruned(findings: FileFindings, edits: list[Edit]) -> str:
     is_c = language(findings.path) not in ("python", "cmake")
-    lines = ["", *split_lines(findings.text)]
-    starts = list(accumulate(map(len, lines), initial=0))
+    comments = Comments(findings.path, findings.text)
+    lines, starts = comments.lines, comments.starts
     rewritten = {edit.start for edit in edits}
     edits = list(edits)
     # How much of its indentation each line loses, at which column.
@@ -29,7 +27,7 @@ def tidily_pruned(findings: FileFindings, edits: list[Edit]) -> str:
             )
         if len(kept) != 1 or starts[arms[0].line] not in rewritten:
             continue
-        comment = comment_above(lines, arms[0].line, is_c)
+        comment = comments.above(arms[0].line)
         if comment and _goes_with_it(lines, comment, arms, kept[0]):
             edits.append(Edit(starts[comment.start], starts[comment.stop]))
         # A script's arm is moved to the left as it is pruned.

@@ -14,7 +14,7 @@ from workbench.branches.version_macros import RESERVED
 def unused_flags(usage: Usage) -> Iterator[tuple[str, Pruning]]:
     cmake = usage.after.scripts.cmake
     for name, sites in usage.before.scripts.switches.items():
-        if usage.users(name):
+        if usage.users(name) or usage.is_named_in_another_language(name):
             continue
         for command in cmake.commands:
             if any(found[1] == name for found in definitions_in(command.statement)):

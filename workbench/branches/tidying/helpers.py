@@ -54,7 +54,7 @@ def _removal(usage: Usage, path: str, source: ParsedSource, declared: Declared) 
         is_a_later_include = directive.is_include and directive.hash > declared.start
         if is_a_later_include and not usage.after.includes.resolve(path, spelling(directive)).files:
             return None
-    return deletion(source.text, declared.start, declared.end)
+    return deletion(path, source.text, declared.start, declared.end)
 
 
 def unused_variables(usage: Usage, path: str) -> Iterator[Chore]:

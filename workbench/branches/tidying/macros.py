@@ -29,7 +29,7 @@ def unused_macros(usage: Usage) -> Iterator[tuple[str, Pruning]]:
         is_used_elsewhere = bool(set(usage.users(name)) - {path})
         if is_used_elsewhere and not is_settled:
             continue
-        edits = [deletion(source.text, one.hash, one.stop) for one in directives]
+        edits = [deletion(path, source.text, one.hash, one.stop) for one in directives]
         if is_used_here:
             edits += _inlined(source, definitions[0]) or [None]
         # A macro that the project never used is there for somebody else's header.
@@ -74,6 +74,8 @@ def _is_exposed(usage: Usage, path: str, name: str) -> bool:
         return True
     if project.includes.is_unit(path):
         return not project.includes.is_private(path, name)
+    if usage.is_named_in_another_language(name):
+        return True
     # EIGEN_HAS_X may be meant for <Eigen/Core>.
     library = name.partition("_")[0].lower()
     spellings = (spelled for spelled in project.includes.spellings if library in spelled.lower())

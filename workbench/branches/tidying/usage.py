@@ -12,11 +12,13 @@ from workbench.branches.source import (
     ParsedSource,
     count_lines,
     may_use,
-    split_lines,
     without_comments,
 )
-from workbench.branches.tidying.comments import comment_above
+from workbench.branches.tidying.comments import Comments
 from workbench.branches.tree import language
+
+_END_OF_A_LINE = re.compile(r"[ \t]*(//[^\r\n\\]*)?(\r?\n|\Z)")
+_BLANK_LINE = re.compile(r"[ \t]*(\r?\n|\Z)")
 
 
 def names_in(text: str) -> Counter[str]:
@@ -28,17 +30,17 @@ def line_at(text: str, position: int) -> int:
     return count_lines(text, 0, position) + 1
 
 
-def deletion(text: str, start: int, end: int) -> Edit | None:
+def deletion(path: str, text: str, start: int, end: int) -> Edit | None:
     """Of the lines from `start` to `end`, with the comment above. None if they hold anything else."""
     line_start = text.rfind("\n", 0, start) + 1
-    rest = re.compile(r"[ \t]*(//[^\r\n\\]*)?(\r?\n|\Z)").match(text, end)
+    rest = _END_OF_A_LINE.match(text, end)
     if text[line_start:start].strip() or not rest:
         return None
-    lines = ["", *split_lines(text[:line_start])]
-    comment = comment_above(lines, len(lines), is_c=True)
+    comments = Comments(path, text)
+    comment = comments.above(line_at(text, start))
     # A comment above several declarations is not this one's alone.
-    if comment and re.compile(r"[ \t]*(\r?\n|\Z)").match(text, rest.end()):
-        line_start -= sum(len(lines[line]) for line in comment)
+    if comment and _BLANK_LINE.match(text, rest.end()):
+        line_start = comments.starts[comment.start]
     return Edit(line_start, rest.end())
 
 
@@ -67,12 +69,23 @@ class Usage:
 
     def users(self, name: str, among: Iterable[str] | None = None) -> list[str]:
         """The files that may use it, in any language."""
-        paths = self._texts if among is None else (path for path in among if path in self._texts)
-        return [
-            path
-            for path in paths
-            if (may_use(self._texts[path], name) if language(path) == "c" else name in self._texts[path])
-        ]
+        # `may_use` is slow. It can hold only for a text with the name's end, or with its start and a paste.
+        start, _, rest = name.partition("_")
+        end = rest if name.count("_") > 1 else name
+        ends_a_word = re.compile(rf"{re.escape(end)}\b")
+        found = []
+        for path in self._texts.keys() if among is None else self._texts.keys() & set(among):
+            text = self._texts[path]
+            is_possible = ends_a_word.search(text) or (path in self._pasting and f"{start}_" in text)
+            if is_possible and (name in text if language(path) == "python" else may_use(text, name)):
+                found.append(path)
+        return found
+
+    def is_named_in_another_language(self, name: str) -> bool:
+        """Fortran, OpenCL and templates of code get macros too."""
+        tree = self.after.tree
+        others = (path for path in tree.paths if path not in self._texts and language(path) != "cmake")
+        return any(name in tree.text(path) for path in others)
 
     def may_be_pasted(self, name: str, path: str) -> bool:
         """Whether `##` could make the name of two words that a compilation of this file reads."""
@@ -87,3 +100,7 @@ class Usage:
     def _texts(self) -> dict[str, str]:
         tree = self.after.tree
         return {path: tree.text(path) for path in (*tree.summaries, *tree.of_language("python"))}
+
+    @cached_property
+    def _pasting(self) -> set[str]:
+        return {path for path, text in self._texts.items() if "##" in text and re.search(r"_[ \t]*##", text)}
