@@ -2,13 +2,18 @@
 
 import subprocess
 import threading
+from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from workbench.build.slots import CompilerSlots
+from workbench.cache import Cache
+from workbench.matrix.suite_table import UserSuite
 from workbench.runtimes.locks import announcing_waits
 from workbench.suites.commands.jobs import jobs_prelude, jobs_variables
+from workbench.suites.commands.suite import CommandSuite
 
 # Each job notes how many run beside it.
 MAKEFILE = """\
@@ -68,6 +73,16 @@ def test_a_build_that_waits_for_its_share_says_so():
         with slots.share() as jobs:
             assert jobs == 1
     assert said == ["compiling", "waiting for other cells' compilers (--jobs 1)", "compiling"]
+
+
+def test_a_cell_that_another_run_is_building_says_so(project, tmp_path):
+    cache, said = Cache(tmp_path / "cache"), []
+    suite = CommandSuite("mine", UserSuite(build="true"), Mock(), cache)
+    with ExitStack() as other_run:
+        other_run.enter_context(cache.making("suite-slot"))
+        threading.Timer(0.1, other_run.close).start()
+        with announcing_waits(said.append), suite._alone("slot"):
+            assert said == ["waiting for another run that builds this cell", "preparing"]
 
 
 def test_a_shell_has_the_suites_variables_and_keeps_its_build_folder(project, cli):
