@@ -13,6 +13,7 @@ from workbench.branches.version_macros import MACROS
 from workbench.errors import UsageError
 
 _OPTION = re.compile(r"(-I|-isystem|-iquote|-include|--pre-include|-D|-x)=?(.*)", re.DOTALL)
+_PLATFORMS = {"nvcc": "cuda", "hipcc": "rocm", "amdclang++": "rocm", "-fsycl": "oneapi"}
 
 
 class _Entry(msgspec.Struct):
@@ -30,6 +31,9 @@ class CompileCommands:
     cuda_sources: set[str] = field(default_factory=set)
     formulas: dict[str, str] = field(default_factory=dict)
     """Definitions in terms of a vendor's version. Any other `-D` is an option that other builds may lack."""
+    definitions: dict[str, set[str]] = field(default_factory=dict)
+    """The values of every `-D`. These and `platforms` are true of this build alone."""
+    platforms: set[str] = field(default_factory=set)
 
 
 def read_build(root: Path) -> CompileCommands:
@@ -51,11 +55,14 @@ def _add(build: CompileCommands, entry: _Entry, directory: Path, root: Path) -> 
     plain = not re.search(r"[\"'\\]", entry.command)
     words = iter(entry.arguments or (entry.command.split() if plain else shlex.split(entry.command)))
     for word in words:
+        if platform := _PLATFORMS.get(word.rpartition("/")[2]):
+            build.platforms.add(platform)
         if not (option := _OPTION.fullmatch(word)):
             continue
         flag, value = option[1], option[2] or next(words, "")
         if flag == "-D":
             name, _, body = value.partition("=")
+            build.definitions.setdefault(name, set()).add(body or "1")
             if MACROS.keys() & IDENTIFIER.findall(body):
                 build.formulas[name] = body
         elif flag == "-x":

@@ -41,7 +41,9 @@ Condition: TypeAlias = Mask | DecisionNode
 class Logic:
     """Makes and combines conditions. It remembers every result, so use one for a whole project."""
 
-    def __init__(self, everything: Mask) -> None:
+    def __init__(self, everything: Mask, newest_first: bool = False) -> None:
+        """`newest_first` keeps it cheap to add a new unknown to a long condition."""
+        self._direction = -1 if newest_first else 1
         self.true = everything
         self._ranks: dict[Unknown, int] = {}
         self._nodes: dict[tuple[int, Condition, Condition], DecisionNode] = {}
@@ -50,9 +52,15 @@ class Logic:
         self._possible: dict[DecisionNode, Mask] = {}
         self._steps = 0
 
+    @property
+    def effort(self) -> int:
+        """How many results it remembers, which measures the work so far."""
+        return len(self._conjunctions)
+
     def unknown(self, text: str, remedy: str | None = None) -> Condition:
         unknown = Unknown(text, remedy)
-        return self._node(self._ranks.setdefault(unknown, len(self._ranks)), unknown, 0, self.true)
+        rank = self._ranks.setdefault(unknown, self._direction * len(self._ranks))
+        return self._node(rank, unknown, 0, self.true)
 
     def both(self, left: Condition, right: Condition) -> Condition:
         self._steps = 0

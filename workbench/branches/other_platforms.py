@@ -48,6 +48,12 @@ def _platform_in(text: str) -> str:
     return _ALIASES.get(found[0], found[0]) if found else text
 
 
+def platform_of_package(package: str) -> str | None:
+    """`musa` for CMake's package `MUSAToolkit`."""
+    found = re.match(_NAMES, package)
+    return _platform_in(found[0]).lower() if found else None
+
+
 def _is_about(sign: _Sign, platform: str) -> bool:
     name = _platform_in(sign.what)
     if name != sign.what:

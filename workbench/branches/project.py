@@ -3,7 +3,7 @@
 import fnmatch
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -51,6 +51,13 @@ class SourceProject:
     scope: str
     """The file or folder that was asked about, relative to the root; empty for all."""
     api: ApiSettings
+
+    def with_facts(self, facts: Branches) -> "SourceProject":
+        """The same tree under further facts, which exclude no other paths and declare no other libraries."""
+        project = replace(self, facts=facts)
+        for name in ("includes", "scripts", "imitations", "library_versions", "_cuda_sources"):
+            vars(project)[name] = getattr(self, name)
+        return project
 
     @cached_property
     def includes(self) -> Includes:

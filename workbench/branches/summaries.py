@@ -21,6 +21,10 @@ def scan_totals(scan: Scan) -> list[str]:
     for saving in scan.savings:
         freed = _lines_in_files(saving.lines, saving.files)
         lines.append(f"Dropping {saving.drops} frees {freed} (--support '{saving.support}').")
+    if tally["unknown"] or any("`only`" in guard.why for guard in scan.guards):
+        lines.append(
+            "`workbench branches suggest` looks in your build files for facts that settle more guards."
+        )
     return lines
 
 

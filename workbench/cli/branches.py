@@ -75,3 +75,45 @@ def scan(
         print(
             "\n".join([*map(summaries.guard_line, found.guards), "", *summaries.scan_totals(found)]).lstrip()
         )
+
+
+@app.command()
+def suggest(
+    path: ScopeArgument = Path(),
+    config: shared.ConfigOption = None,
+    support: SupportOption = None,
+    write: Annotated[bool, typer.Option("--write", help="Add the proven facts to workbench.toml.")] = False,
+    output: shared.SummaryFormatOption = "table",
+) -> None:
+    """Work out what your build tells about the guards.
+
+    It reads CMake files, includes and compile commands for facts such as
+    which platforms compile a folder. Each comes with its evidence and the
+    guards that it would settle. Nothing is run.
+
+    Example: workbench branches suggest --write
+    """
+    from workbench.branches.suggest import summaries
+    from workbench.branches.suggest.config_edit import add_facts
+    from workbench.branches.suggest.suggestions import suggest as find_facts
+    from workbench.matrix.config import FILE_NAME
+
+    project, loaded = open_with_support(path, config, support)
+    found, written_to = find_facts(project), None
+    if write and found.proven:
+        file = loaded.path or project.tree.root / FILE_NAME
+        add_facts(file, found.proven)
+        written_to = file.name
+    if output == "json":
+        from workbench.reports.data import to_json
+
+        print(
+            to_json({"facts": found.found, "problems": found.problems, "written": bool(written_to)}), end=""
+        )
+    elif output == "markdown":
+        from workbench.reports.output import write_document
+
+        print(write_document(summaries.suggestions_document(found, written_to), output), end="")
+    else:
+        lines = [line for suggestion in found.found for line in summaries.suggestion_lines(suggestion)]
+        print("\n".join([*lines, "", *summaries.totals(found, written_to)]).lstrip())

@@ -1,0 +1,1 @@
+"""`branches suggest`: the `[branches]` facts that a tree shows."""

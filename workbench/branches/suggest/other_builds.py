@@ -1,0 +1,41 @@
+"""The build scripts that are not CMake's. What they may do, CMake's files cannot disprove."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from workbench.branches.tree import SourceTree
+
+_SCRIPT = re.compile(
+    r"(^|/)((GNUm|[Mm])ake(file|vars|\.)[^/]*|setup\.py|meson\.build|BUILD|BUCK|configure\.ac|SConscript"
+    r"|build\.rs|xmake\.lua)$|\.(mk|mak|bzl|bazel|gn|vcxproj)$"
+)
+_COMPILES = re.compile(r"\*\.(cu|c|cc|cpp|hip)\b|%\.o\b|\b(nvcc|hipcc|icpx|NVCC|HIPCC)\b|Extension\(")
+
+
+class OtherBuilds:
+    def __init__(self, tree: SourceTree) -> None:
+        texts = {path: tree.text(path) for path in tree.paths if _SCRIPT.search(path[-60:])}
+        self._words = {path: set(re.findall(r"[\w+-]+(?:\.\w+)?", text)) for path, text in texts.items()}
+        # A `setup.py` that runs CMake compiles nothing itself.
+        self._compiling = [
+            path
+            for path, text in texts.items()
+            if _COMPILES.search(text) and not (path.endswith(".py") and "cmake" in text.lower())
+        ]
+
+    def compiling(self, paths: Iterable[str]) -> str | None:
+        """One that may compile any of these files."""
+        for path in sorted(paths):
+            name = posixpath.basename(path)
+            names = {name, f"{name.partition('.')[0]}.o"}
+            for script, words in self._words.items():
+                folder = posixpath.dirname(script)
+                is_above = not folder or path.startswith(f"{folder}/")
+                if names & words or (is_above and script in self._compiling):
+                    return script
+        return None
+
+    def defining(self, macro: str) -> str | None:
+        names = {macro, f"-D{macro}"}
+        return next((script for script, words in self._words.items() if names & words), None)
