@@ -38,6 +38,13 @@ def test_makes_libraries_and_tests(start):
     assert project.suite.exit_code_tests == {"check": "make check"}
 
 
+def test_an_old_baseline_gets_a_gcc_that_it_can_use_as_cxx11(start):
+    [row] = start(
+        {"Makefile": "a:\n\tnvcc -std=c++11 a.cu", "a.cu": "cudaThreadSynchronize();"}
+    ).config.matrix
+    assert (row.cuda[0], row.gcc) == ("12.9", ("13",))
+
+
 def test_meson(start):
     build = """project('p', 'cpp')
         add_languages('cuda')

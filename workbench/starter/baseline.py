@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from workbench.api_index import ABSENT, read_index
 from workbench.catalog import Catalog
+from workbench.matrix.schema import Row
 from workbench.starter.draft import Draft
 from workbench.starter.project import Project
 
@@ -20,7 +22,28 @@ class Ceiling(NamedTuple):
     reason: str
 
 
-def lowest_ceiling(project: Project, draft: Draft, catalog: Catalog) -> Ceiling | None:
+def with_baseline(row: Row, project: Project, draft: Draft, catalog: Catalog) -> Row:
+    """The draft gets a doubt for each change."""
+    vendor = draft.toolkit.vendor
+    versions, ceiling = getattr(row, vendor), _lowest_ceiling(project, draft, catalog)
+    installable = [release.version for release in catalog.releases(vendor) if release.recipe]
+    if not ceiling or ceiling.release not in installable or Version(ceiling.release) >= Version(versions[0]):
+        return row
+    row = replace(row, **{vendor: (ceiling.release, versions[-1])})
+    draft.doubts.append(f"The row starts at {vendor}-{ceiling.release}, since {ceiling.reason}.")
+    if _standard(draft) == "11" and (gcc := draft.toolkit.gcc_for_cxx11):
+        row = replace(row, gcc=(gcc,))
+        draft.doubts.append(
+            f"It has gcc {gcc}, since that release cannot read a newer one's headers as C++11."
+        )
+    return row
+
+
+def _standard(draft: Draft) -> str:
+    return str(max(_STANDARD.findall(draft.build_text), default="17"))
+
+
+def _lowest_ceiling(project: Project, draft: Draft, catalog: Catalog) -> Ceiling | None:
     ceilings = [
         *_for_dialect(project, draft),
         *_for_architectures(draft, catalog),
@@ -30,7 +53,7 @@ def lowest_ceiling(project: Project, draft: Draft, catalog: Catalog) -> Ceiling 
 
 
 def _for_dialect(project: Project, draft: Draft) -> Iterator[Ceiling]:
-    toolkit, standard = draft.toolkit, max(_STANDARD.findall(draft.build_text), default="17")
+    toolkit, standard = draft.toolkit, _standard(draft)
     headers = [include.header for include in project.foreign_includes(draft.sources)]
     uses_templates = any(header.startswith(toolkit.templates) for header in headers)
     if uses_templates and standard < "17" and toolkit.last_without_cxx17:

@@ -33,7 +33,7 @@ _LONGEST_NOTE = 160
 
 def row_text(row: Row, suite: str | None = None) -> str:
     lines = ["[[matrix]]"]
-    lines += [f"{vendor} = {json.dumps(getattr(row, vendor))}" for vendor in VENDORS if getattr(row, vendor)]
+    lines += [f"{key} = {json.dumps(getattr(row, key))}" for key in (*VENDORS, "gcc") if getattr(row, key)]
     if suite:
         lines.append(f'suite = ["{suite}"]')
     lines.append(f'device = "{row.device}"  # "gpu", "cpu", or "none" to compile only')

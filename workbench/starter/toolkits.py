@@ -38,6 +38,8 @@ class Toolkit:
     templates: tuple[str, ...] = ()
     """The folders of template libraries that came to need C++17."""
     last_without_cxx17: str | None = None
+    gcc_for_cxx11: str | None = None
+    """The newest whose headers the older releases' compiler takes as C++11."""
     needs_docker: bool = False
 
 
@@ -76,6 +78,7 @@ TOOLKITS = (
         torch_export=f"TORCH_CUDA_ARCH_LIST={_DOTTED}",
         templates=("thrust/", "cub/"),
         last_without_cxx17="12.9",
+        gcc_for_cxx11="13",
     ),
     Toolkit(
         vendor="rocm",

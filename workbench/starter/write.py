@@ -5,14 +5,13 @@ import shlex
 from pathlib import Path
 
 import msgspec
-from packaging.version import Version
 
 from workbench.catalog import Catalog
 from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME, Config
 from workbench.matrix.defaults import default_rows, project_row
 from workbench.matrix.schema import ConfigFile, Row
-from workbench.starter.baseline import lowest_ceiling
+from workbench.starter.baseline import with_baseline
 from workbench.starter.config_text import EXAMPLE_SUITE, SUPPORT, printable, row_text, suite_text
 from workbench.starter.draft import Draft
 from workbench.starter.project import Project
@@ -45,14 +44,7 @@ def write_starter(path: Path) -> str:
 
 
 def _row(project: Project, catalog: Catalog, draft: Draft) -> Row:
-    vendor = draft.toolkit.vendor
-    row = project_row(catalog, vendor)
-    baseline, newest = getattr(row, vendor)[0], getattr(row, vendor)[-1]
-    ceiling = lowest_ceiling(project, draft, catalog)
-    installable = [release.version for release in catalog.releases(vendor) if release.recipe]
-    if ceiling and ceiling.release in installable and Version(ceiling.release) < Version(baseline):
-        row = msgspec.structs.replace(row, **{vendor: (ceiling.release, newest)})
-        draft.doubts.append(f"The row starts at {vendor}-{ceiling.release}, since {ceiling.reason}.")
+    row = with_baseline(project_row(catalog, draft.toolkit.vendor), project, draft, catalog)
     return row if draft.test or draft.exit_code_test else msgspec.structs.replace(row, device="none")
 
 
