@@ -91,3 +91,15 @@ def test_a_header_of_device_code_is_compiled_by_nvcc(checkout, code, verdict):
 def test_a_test_for_intels_compiler_is_live_where_another_may_compile_the_file(checkout):
     checkout.write("a.cpp", "#ifdef __INTEL_LLVM_COMPILER\nint a;\n#endif\n")
     assert checkout.verdicts("oneapi>=2025.0", "cpu=any") == ["live"]
+
+
+def test_headers_are_not_followed_once_a_macro_is_final(checkout):
+    checkout.write("macros.h", "#pragma once\n#include <cuda.h>\n#define NEW (CUDA_VERSION >= 11000)\n")
+    for level in range(12):
+        includes = "".join(f'#ifdef O{level}_{way}\n#include "{level + 1}.h"\n#endif\n' for way in range(2))
+        checkout.write(f"{level}.h", f'{includes}#include "macros.h"\n')
+    checkout.write("a.cu", '#include "macros.h"\n#include "0.h"\n#if NEW\n#endif\n')
+    assert checkout.verdicts() == ["always-true"]
+    checkout.write("a.cu", '#include "macros.h"\n#include "again.h"\n#if NEW\n#endif\n')
+    checkout.write("again.h", "#undef NEW\n#define NEW 0\n")
+    assert checkout.verdicts() == ["always-false"]

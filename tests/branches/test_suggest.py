@@ -194,7 +194,8 @@ def test_one_builds_compile_commands_prove_nothing(checkout):
     [
         "",
         '\ufeff[branches]\r\nonly = { "a" = ["cpu"] }  # why\r\n\r\n[support]\r\ncuda = ">=12"\r\n',
-        '[branches]\nonly.a = ["cpu"]\ndefine_on.cuda = { X = "1" }\n[[branches.accept]]\nfile = "a"\ncondition = "b"\nreason = "c"\n',
+        '[branches]\nonly.a = ["cpu"]\ndefine_on.cuda = { X = "1" }\n'
+        '[[branches.accept]]\nfile = "a"\ncondition = "b"\nreason = "c"\n',
         '[branches.only]\na = ["cpu"]\n[support]\n[branches.define_on.rocm]\nY = "2"\n',
         "branches = { hipify = true }",
     ],

@@ -9,6 +9,7 @@ import msgspec
 from workbench.branches.c_findings import CFindings
 from workbench.branches.configurations import TITLES, Mask, Universe
 from workbench.branches.findings import FileFindings
+from workbench.branches.plain_guards import plain_guards
 from workbench.branches.project import SourceProject
 from workbench.branches.scripts import cmake_variables, python_conditions
 from workbench.branches.scripts.cmake_findings import CMakeFindings
@@ -38,7 +39,11 @@ class Scan(msgspec.Struct, frozen=True):
 
 def examine(project: SourceProject, only: Collection[str] | None = None) -> Iterator[FileFindings]:
     """The files that may hold a version guard."""
-    tree, analysis = project.tree, ProjectAnalysis(project)
+    return _examine(ProjectAnalysis(project), only)
+
+
+def _examine(analysis: ProjectAnalysis, only: Collection[str] | None) -> Iterator[FileFindings]:
+    project, tree = analysis.project, analysis.project.tree
     analysis.misplaced = misplaced_guards(project, analysis.derived)
 
     def wanted(path: str) -> bool:
@@ -76,13 +81,15 @@ def scan(project: SourceProject) -> Scan:
     guards: list[VersionGuard] = []
     prunable: dict[str, list[_Lines]] = {}
     dead: dict[str, set[int]] = {}
-    for findings in examine(project):
+    analysis = ProjectAnalysis(project)
+    for findings in _examine(analysis, None):
         guards += findings.guards()
         for arms in findings.conditionals():
             if not any(arm.test and arm.test.suspicion for arm in arms):
                 prunable.setdefault(findings.path, []).extend(_Lines(arm.takers, arm.body) for arm in arms)
             if lines := {line for arm in arms if arm.legacy for line in arm.body}:
                 dead.setdefault(findings.path, set()).update(lines)
+    guards += plain_guards(analysis)
     for path, (line, why) in project.tree.unreadable.items():
         if project.is_selected(path):
             guards.append(_unread(path, line, why))

@@ -43,6 +43,7 @@ class ProjectAnalysis:
         self._touching: dict[str, set[str]] = {}
         self._events: dict[tuple[str, str], list[Directive]] = {}
         self._defined_in: dict[str, Mask] = {}
+        self._read_once: dict[str, list[str | Provider]] = {}
 
     def touching(self, name: str) -> set[str]:
         """The files whose inclusion may change this macro."""
@@ -53,6 +54,23 @@ class ProjectAnalysis:
                 [*self.project.tree.definers.get(name, ()), *providing]
             )
         return self._touching[name]
+
+    def read_once(self, name: str) -> list[str | Provider]:
+        """All that can change a macro; nothing if one of them can do so a second time."""
+        if name not in self._read_once:
+            tree = self.project.tree
+            definers = tree.definers.get(name, [])
+            sources = [tree.source(path) for path in definers]
+            headers: list[str | Provider] = [*definers, *([MACROS[name].provider] if name in MACROS else [])]
+            is_once = all(source and source.once and name not in source.restored for source in sources)
+            self._read_once[name] = headers if is_once and not self._may_be_overridden(name) else []
+        return self._read_once[name]
+
+    def _may_be_overridden(self, name: str) -> bool:
+        tree = self.project.tree
+        computing = (path for path in self.touching(name) if tree.summaries[path].computes_an_include)
+        sources = map(tree.source, computing)
+        return name not in NAMES and any(source is None or may_override(source, name) for source in sources)
 
     def mentioning(self, name: str) -> set[str]:
         """The files that may test this macro, or define another from it."""
@@ -300,12 +318,18 @@ class TranslationUnit:
     def _apply(self, frame: Frame, name: str, event: Directive, history: History) -> History:
         """A macro's history after one `#define`, `#undef` or `#include`."""
         logic = self._logic
-        when = self._reach(frame, event.within)
+        is_in_the_tree = (
+            event.is_include and self._project.includes.resolve(frame.path, spelling(event)).files
+        )
+        final = self._final(name, history) if is_in_the_tree else 0
+        when = self._reach(frame, event.within) if final != logic.true else 0
         if not when:
             return history
         if event.is_include:
             target = self._project.includes.resolve(frame.path, spelling(event))
             if target.files or target.providers:
+                if not logic.without(when, final):
+                    return history
                 return self._include(frame, event.hash, target, name, when, history)
             # A header that cannot be read may define the macro, where nothing has done so yet.
             undefined = next((case for case, meaning in history.state if meaning is None), 0)
@@ -323,6 +347,14 @@ class TranslationUnit:
         elif event.keyword == "define":
             meaning = event.definition
         return History(self._assign(history.state, when, meaning), history.entered)
+
+    def _final(self, name: str, history: History) -> Condition:
+        """When every header that can change a macro has been read, never to be read again."""
+        headers = self._analysis.read_once(name)
+        final: Condition = self._logic.true if headers else 0
+        for header in headers:
+            final = self._logic.both(final, history.entered.get(header, 0))
+        return final
 
     def _include(
         self, frame: Frame, site: int, target: IncludeTarget, name: str, when: Condition, history: History

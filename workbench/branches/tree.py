@@ -63,6 +63,8 @@ class FileSummary(NamedTuple):
     in_bodies: frozenset[str]
     computes_an_include: bool = False
     """As in `#include CONFIG_HEADER`, which may mean any file."""
+    names_a_version: bool = False
+    """Anywhere, and perhaps not a vendor's."""
 
 
 def becomes(path: str) -> str:
@@ -248,7 +250,7 @@ def _directives_in(data: bytes) -> list[tuple[bytes, ...]]:
 def _summarize(data: bytes) -> FileSummary:
     found = _directives_in(data)
     if not found:
-        return FileSummary((), frozenset(), frozenset(), frozenset())
+        return FileSummary((), frozenset(), frozenset(), frozenset(), False, b"_VER" in data)
     includes, computed, tested, defined, bodies = (
         b"\n".join(column).decode("latin-1") for column in zip(*found, strict=True)
     )
@@ -258,4 +260,5 @@ def _summarize(data: bytes) -> FileSummary:
         frozenset(defined.split()),
         frozenset(_WORD.findall(bodies)),
         bool(computed.strip()),
+        b"_VER" in data,
     )

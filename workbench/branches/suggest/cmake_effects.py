@@ -40,7 +40,9 @@ _MAKES_A_TARGET = (
     "cuda_add_executable",
 )
 # These compile no file that they are given.
-_COMPILES_NOTHING = re.compile(r"message|source_group|[sg]et_\w*propert\w+|mark_as_advanced|add_test")
+_COMPILES_NOTHING = re.compile(
+    r"message|source_group|get_\w*propert\w+|set_\w+_properties|mark_as_advanced|add_test"
+)
 _SETS_NO_VARIABLE = re.compile(
     r"message|install|export|source_group|mark_as_advanced|project|configure_file|find_package"
     r"|(target|set|add|enable|link)_\w+|include_\w+|cmake_(policy|minimum_required)"

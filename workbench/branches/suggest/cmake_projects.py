@@ -108,7 +108,7 @@ class CMakeProjects:
 
     @cached_property
     def _unfollowed_words(self) -> dict[str, str]:
-        found = {}
+        found: dict[str, str] = {}
         for path in self._tree.of_language("cmake"):
             # A template is for the projects that use this one.
             if path not in self._entered and not path.endswith(".in"):

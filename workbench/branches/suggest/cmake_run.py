@@ -1,13 +1,21 @@
 """Runs a CMake project once, for all settings of its options at the same time. Nothing is executed."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from workbench.branches.logic import Condition, TooHard
-from workbench.branches.scripts.outline import Conditional, OutlineItem, Statement, cmake_words, outline_cmake
+from workbench.branches.scripts.outline import (
+    Conditional,
+    OutlineItem,
+    Statement,
+    cmake_words,
+    outline_cmake,
+    statements_in,
+)
 from workbench.branches.source import Unbalanced
 from workbench.branches.suggest.cmake_assignments import Assignments, flat, only_text
 from workbench.branches.suggest.cmake_build import CMakeBuild, Folder, Mention
@@ -22,6 +30,11 @@ MAX_EFFORT = 3_000_000
 _MAX_DEPTH = 40
 _MAX_TURNS = 24
 _BLOCKS = ("function", "macro", "foreach", "while", "block")
+_IDLE = re.compile(r"message|add_test|add_dependencies|source_group|set_\w*propert\w+|\w+_directories")
+_LOCAL = re.compile(
+    r"(else)?if|else|foreach|return|(un)?set|list|string|math|cmake_parse_arguments|get_\w+|file"
+)
+_MATTERS = re.compile(r"-D|COMPILE_|SOURCES|-fsycl|PARENT_SCOPE|PROPAGATE|CACHE|_ERROR|WRITE|COPY|READ")
 
 
 class _Routine(NamedTuple):
@@ -58,6 +71,7 @@ class _Run:
         self._routines: dict[str, list[_Routine]] = {}
         self._outlines: dict[str, list[OutlineItem]] = {}
         self._words: dict[Statement, list[str]] = {}
+        self._idle: dict[Statement, bool] = {}
         self._exits: list[_Exit] = []
         self._open: list[str] = []
         self._commands_left = MAX_COMMANDS
@@ -135,6 +149,8 @@ class _Run:
             self._words[statement] = cmake_words(statement.code)
         name, *words = self._words[statement]
         command, place = name.lower(), f"{path}:{statement.line}"
+        if self._is_idle(statement):
+            return
         arguments = [self._variables.argument(word, when) for word in words[1:-1]]
         if command in _BLOCKS:
             self._open_block(command, path, statement, arguments, when)
@@ -150,6 +166,30 @@ class _Run:
                 self._effects.note_flags(command, arguments, place)
             if not Assignments(self._variables, arguments, when).run(command):
                 self._effects.run(command, arguments, when, place, self._folder)
+
+    def _is_idle(self, statement: Statement) -> bool:
+        """Whether a command cannot bear on a toolkit, a source or a macro. Most of those for tests cannot."""
+        if statement not in self._idle:
+            # This is stored first, in case a function calls itself.
+            self._idle[statement] = False
+            command = _command_of(statement)
+            if command in self._routines:
+                is_idle = all(map(self._keeps_to_itself, self._routines[command]))
+            else:
+                is_idle = bool(_IDLE.fullmatch(command))
+            self._idle[statement] = is_idle and not _MATTERS.search(statement.code)
+        return self._idle[statement]
+
+    def _keeps_to_itself(self, routine: _Routine) -> bool:
+        for statement in statements_in(routine.head.body):
+            command = _command_of(statement)
+            # To pass over a check of the arguments only lets in more builds.
+            is_local = command == "message" or (
+                _LOCAL.fullmatch(command) and not _MATTERS.search(statement.code)
+            )
+            if not is_local and not self._is_idle(statement):
+                return False
+        return not routine.is_macro
 
     def _leave(self, command: str, when: Condition) -> None:
         # From the innermost: a loop's turn, that loop, and so on out to the file or the function.
@@ -185,6 +225,7 @@ class _Run:
             earlier = self._routines.get(name.lower(), [])
             others = [one._replace(when=self._logic.without(one.when, when)) for one in earlier]
             routine = _Routine(path, head, parameters, kind == "macro", when)
+            self._idle.clear()
             self._routines[name.lower()] = [*(one for one in others if one.when), routine]
         elif kind == "foreach" and arguments:
             self._loop(path, head, only_text(arguments[0]), self._turns(arguments[1:], when), when)
@@ -270,6 +311,10 @@ class _Run:
         return bound
 
 
+def _command_of(statement: Statement) -> str:
+    return statement.code.partition("(")[0].strip().lower()
+
+
 def _nested(items: list[OutlineItem]) -> list[OutlineItem]:
     """Moves the commands of each function, macro and loop into the body of its first line."""
     blocks: list[list[OutlineItem]] = [[]]
@@ -279,7 +324,7 @@ def _nested(items: list[OutlineItem]) -> list[OutlineItem]:
                 head.body = _nested(head.body)
             blocks[-1].append(item)
             continue
-        command = item.code.partition("(")[0].strip().lower()
+        command = _command_of(item)
         if command.startswith("end") and command.removeprefix("end") in _BLOCKS and len(blocks) > 1:
             blocks.pop()
             continue
