@@ -45,6 +45,12 @@ def test_an_old_baseline_gets_a_gcc_that_it_can_use_as_cxx11(start):
     assert (row.cuda[0], row.gcc) == ("12.9", ("13",))
 
 
+def test_a_flag_that_leads_to_the_hosts_toolkit_is_pointed_out(start):
+    assert (
+        "spells out /usr/local/cuda." in start({"Makefile": "a:\n\tnvcc -I/usr/local/cuda/include k.cu"}).said
+    )
+
+
 def test_meson(start):
     build = """project('p', 'cpp')
         add_languages('cuda')

@@ -1,5 +1,6 @@
 """Find how a project is built for each toolkit."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -37,6 +38,11 @@ def draft_suites(project: Project) -> list[Draft]:
     if not drafts and guesses:
         drafts = guesses[:1]
         drafts[0].doubts.append("No setting was found that turns its GPU code on. If it has one, add it.")
+    for draft in drafts:
+        if spelled := re.search(rf"-[IL] ?({draft.toolkit.usual_home})", draft.build_text):
+            draft.doubts.append(
+                f"A flag spells out {spelled[1]}. If this machine has that folder, use Docker."
+            )
     for draft in drafts if project.empty_submodules else ():
         draft.doubts.append("Its submodules are not checked out: run `git submodule update --init`.")
     return drafts
