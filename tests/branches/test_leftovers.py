@@ -12,6 +12,7 @@ FILES = {
         if (CUDART_VERSION >= 12040) fast(); <<
         if (11080 > CUDART_VERSION) slow(); <<
         if (LIB_CUDA_VERSION_GE(11, 2, 0)) fast(); <<
+        if (CUDA_HELPERS_MAJOR >= 2) fast(); <<
         if (properties.major < 8 || cudaVerbosity < 11) slow();
         // Works around a bug in CUDA 11.3. <<
         // cuSPARSE has had this since 11.2. <<
@@ -47,6 +48,7 @@ FILES = {
         if [ "$CUDA_MAJOR" -lt 12 ]; then slow; fi <<
         module load cuda/118 <<
         CUDA_VERSION=12.8
+        cmake -DCMAKE_CUDA_COMPILER_VERSION=11.8 <<
         """,
     ".github/workflows/ci.yml": """
         cuda: ["11.8", "12.6"] <<

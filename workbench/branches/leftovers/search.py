@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from workbench.branches.findings import Chore
 from workbench.branches.floors import Floor
-from workbench.branches.leftovers.comparisons import AT_THE_MINIMUM, version_tests
+from workbench.branches.leftovers.comparisons import version_tests
 from workbench.branches.leftovers.guards import LeftGuards
 from workbench.branches.leftovers.leftover import Kind, Leftover
 from workbench.branches.leftovers.names import named_architectures, named_releases
@@ -40,7 +40,7 @@ def find_leftovers(
             found.setdefault((path, line), Leftover(path, line, f"not read: {why}", "code"))
     for page in _pages(project, floors):
         lines = [line if len(line) < _MAX_LINE else "" for line in page.text.split("\n")]
-        for line, why in _hits(project, page, lines, floors):
+        for line, why in _hits(project, page, lines, floors, guards):
             place, text = (page.name, line), " ".join(lines[line - 1].replace("`", "").split())
             if text and place not in guards.checks and not _ECHOES_A_CONDITION.match(text):
                 why += f": `{text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''}`"
@@ -67,17 +67,15 @@ def _pages(project: SourceProject, floors: Sequence[Floor]) -> Iterator[Page]:
 
 
 def _hits(
-    project: SourceProject, page: Page, lines: list[str], floors: Sequence[Floor]
+    project: SourceProject, page: Page, lines: list[str], floors: Sequence[Floor], guards: LeftGuards
 ) -> Iterator[tuple[int, str]]:
     for floor in floors:
-        for index, why in () if page.is_prose else version_tests(lines, floor):
+        for line, why, against in () if page.is_prose else version_tests(lines, floor):
             # Outside code, `cuda-version>=12.0` is a requirement, and is as it should be.
-            if (
-                not why.endswith(AT_THE_MINIMUM)
-                or _kind(page, lines[index]) == "code"
-                or _is_a_branch(lines[index])
-            ):
-                yield index + 1, why
+            is_a_test = _kind(page, lines[line - 1]) == "code" or _is_a_branch(lines[line - 1])
+            scan_knows_better = against == "unknown" and (page.name, line) in guards.reasons
+            if against == "dropped" or (is_a_test and not scan_knows_better):
+                yield line, why
         positions = list(named_releases(page, floor))
         if floor.name == "cuda":
             positions += named_architectures(page, project.universe)
