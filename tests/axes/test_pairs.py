@@ -6,17 +6,10 @@ from hypothesis import strategies as st
 
 from tests.user_suites.project import GREEN, case, junit
 from workbench.errors import UsageError
-from workbench.gate.builds import Waiver
-from workbench.gate.changes import compare_cells
-from workbench.gate.conclusion import conclude
-from workbench.gate.evidence import CellEvidence, compare_evidence
 from workbench.gate.steps import steps_between
 from workbench.matrix.axes import differing
 from workbench.matrix.cells import expand
 from workbench.matrix.sides import pair_sides, plan_pairs
-from workbench.reports.gate import describe_basis
-from workbench.results.folder import CellRecord
-from workbench.results.model import CaseResult, CellResult, status_of
 
 TYPES = {"vary": {"T": ["a", "b"]}}
 OLD, NEW, BOTH = {"cuda": ["12.8"]}, {"cuda": ["12.9"]}, {"cuda": ["12.8", "12.9"]}
@@ -169,32 +162,3 @@ def test_bisect_steps_along_one_axis(matrix, rows, names, expected):
     [ends] = pair_sides(config, *names.split(), each_architecture=False)
     steps = steps_between(ends, config.catalog, expand(config))
     assert [step.label.removeprefix("cuda-") for step in steps] == expected
-
-
-@pytest.mark.parametrize(
-    ("library_only", "library", "verdict"),
-    [
-        (True, ["pass"], "pass"),
-        (True, ["fail"], "fail"),
-        (True, [], "inconclusive"),
-        (False, ["pass"], "inconclusive"),
-    ],
-)
-def test_a_library_without_its_compiler_is_judged_alone(library_only, library, verdict):
-    def side(name, cases, library_only):
-        result = CellResult(id=name, status=status_of(cases), cases=tuple(cases))
-        return CellEvidence(
-            result, record=CellRecord(state="finished", summary=result, library_only=library_only)
-        )
-
-    own = CaseResult(name="own", status="pass", provider="own", seconds=1)
-    old = side(
-        "old", [own, *(CaseResult(name="a", status="pass", provider="vendor") for _ in library)], False
-    )
-    new = side(
-        "new", [CaseResult(name="a", status=status, provider="vendor") for status in library], library_only
-    )
-    comparison = compare_evidence(old, new, lambda: compare_cells(old.result, new.result, list), Waiver())
-    outcome = conclude(("old", "new"), [comparison], 0.05, Waiver())
-    assert outcome.verdict == verdict
-    assert any("Not compared: 1 case" in text.text for text in describe_basis(outcome)) == library_only

@@ -8,13 +8,12 @@ from msgspec import structs
 from workbench.expect import Expectations
 from workbench.gate.builds import Waiver, compare_builds
 from workbench.gate.changes import Comparison, compare_compiled
+from workbench.gate.library_only import without_kernels, without_own_cases
 from workbench.matrix.features import parse
 from workbench.matrix.schema import Expectation
 from workbench.results.build import BuildEvidence
 from workbench.results.folder import CellRecord, RunFolder
 from workbench.results.model import CellResult
-from workbench.results.provider import of
-from workbench.words import counted
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,24 @@ def compare_evidence(
     tables: Sequence[Expectation] = (),
 ) -> Comparison:
     """`compare_cases` is called unless both sides were only to be compiled."""
+    lacking = [side.result.id for side in (old, new) if side.record and side.record.library_only]
+    if not lacking:
+        return _compare(old, new, compare_cases, waiver, tables)
+    old, new = (replace(side, build=without_kernels(side.build)) for side in (old, new))
+    return without_own_cases(_compare(old, new, compare_cases, waiver, tables), lacking[-1])
+
+
+def _compare(
+    old: CellEvidence,
+    new: CellEvidence,
+    compare_cases: Callable[[], Comparison],
+    waiver: Waiver,
+    tables: Sequence[Expectation],
+) -> Comparison:
     if old.is_compile_only and new.is_compile_only:
         comparison = compare_compiled(old.result, new.result)
     else:
-        comparison = _without_kernels_that_cannot_be_built(compare_cases(), old, new)
+        comparison = compare_cases()
     spent = [table for table in tables if _accepted_an_earlier_upgrade(table, old.record, new.record)]
     expectations = None
     if new.record and new.record.facts:
@@ -65,31 +78,6 @@ def compare_evidence(
         return comparison
     builds = compare_builds(old.build or BuildEvidence(), new.build or BuildEvidence(), waiver, slower_waiver)
     return replace(comparison, builds=builds)
-
-
-def _without_kernels_that_cannot_be_built(
-    comparison: Comparison, old: CellEvidence, new: CellEvidence
-) -> Comparison:
-    """A library that comes without its compiler is judged alone, and the verdict says so."""
-    lacking = [side.result.id for side in (old, new) if side.record and side.record.library_only]
-    own = {case.name for side in (old, new) for case in side.result.cases if case.provider == "own"}
-    if not (lacking and own):
-        return comparison
-    baseline, candidate = (
-        structs.replace(cell, cases=tuple(case for case in cell.cases if case.name not in own))
-        for cell in (comparison.baseline, comparison.candidate)
-    )
-    return replace(
-        comparison,
-        baseline=baseline,
-        candidate=candidate,
-        cases=[case for case in comparison.cases if case.name not in own],
-        not_compared=(
-            f"Not compared: {counted(len(own), 'case')}{of('own')}, because {lacking[0]} has no compiler for "
-            "them. This verdict is on the vendor's library alone. To judge the compiler too, give that "
-            "release a row with an `image` or `activate`."
-        ),
-    )
 
 
 def _accepted_an_earlier_upgrade(table: Expectation, old: CellRecord | None, new: CellRecord | None) -> bool:

@@ -131,7 +131,8 @@ def describe_growth(provider: Provider | None, cases: Sequence[CaseChange]) -> I
 
 
 def describe_kernel_changes(outcome: GateOutcome) -> Iterator[Block]:
-    if outcome.kernels or (outcome.evidence == "compiled" and outcome.verdict == "pass"):
+    rests_on_builds = outcome.evidence == "compiled" and outcome.verdict == "pass"
+    if outcome.kernels or (rests_on_builds and not outcome.not_compared):
         yield Heading("Kernels")
         yield from describe_kernels(outcome.kernels)
 
