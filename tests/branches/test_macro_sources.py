@@ -103,3 +103,14 @@ def test_headers_are_not_followed_once_a_macro_is_final(checkout):
     checkout.write("a.cu", '#include "macros.h"\n#include "again.h"\n#if NEW\n#endif\n')
     checkout.write("again.h", "#undef NEW\n#define NEW 0\n")
     assert checkout.verdicts() == ["always-false"]
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict"), [("CUDA_VERSION", "unknown"), ("OPTION * CUDA_VERSION", "live")]
+)
+def test_a_default_that_the_build_may_override(checkout, value, verdict):
+    checkout.write("macros.h", f"#include <cuda.h>\n#ifndef V\n#define V ({value})\n#endif\n")
+    checkout.write("a.cu", '#include "macros.h"\n#if V >= 11000\n#endif\n')
+    guard = checkout.scan().guards[0]
+    assert guard.verdict == verdict
+    assert guard.why.startswith("the build may define V too") == (verdict == "unknown")

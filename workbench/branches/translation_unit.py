@@ -28,6 +28,8 @@ from workbench.branches.version_macros import MACROS, NAMES, Provider
 MAX_CONDITION = 4000
 MAX_FRAMES = 400
 """Inclusions read for one file. Headers that include each other, as in Kokkos, give them without end."""
+_MOST_GATES = 20
+_MAY_BE_OVERRIDDEN = "the build may define {} too; if so, give its value with `define` in [branches]"
 
 
 class ProjectAnalysis:
@@ -58,13 +60,27 @@ class ProjectAnalysis:
     def read_once(self, name: str) -> list[str | Provider]:
         """All that can change a macro; nothing if one of them can do so a second time."""
         if name not in self._read_once:
-            tree = self.project.tree
-            definers = tree.definers.get(name, [])
-            sources = [tree.source(path) for path in definers]
-            headers: list[str | Provider] = [*definers, *([MACROS[name].provider] if name in MACROS else [])]
-            is_once = all(source and source.once and name not in source.restored for source in sources)
-            self._read_once[name] = headers if is_once and not self._may_be_overridden(name) else []
+            headers: list[str | Provider] = [*self._gates(name)]
+            if name in MACROS and (headers or name not in self.project.tree.definers):
+                headers.append(MACROS[name].provider)
+            self._read_once[name] = [] if self._may_be_overridden(name) else headers
         return self._read_once[name]
+
+    def _gates(self, name: str) -> list[str]:
+        """Headers that are read once, and that every way to a definition of this macro leads through."""
+        gates, seen = [], set(self.project.tree.definers.get(name, ()))
+        waiting = sorted(seen)
+        while waiting:
+            path = waiting.pop()
+            source, includers = self.project.tree.source(path), self.project.includes.includers(path)
+            if source is None or name in source.restored or len(seen) > _MOST_GATES:
+                return []
+            if source.once:
+                gates.append(path)
+            else:
+                waiting += sorted(includers - seen)
+                seen |= includers
+        return gates
 
     def _may_be_overridden(self, name: str) -> bool:
         tree = self.project.tree
@@ -114,6 +130,14 @@ class ProjectAnalysis:
                     defined_at_home |= self.logic.possible(unit.reach(definition.within))
                 self._defined_in[name] &= defined_at_home
         return self._defined_in[name]
+
+
+class Gap(NamedTuple):
+    """Why a version is not known."""
+
+    remedy: str
+    is_an_override: bool = False
+    """The sources do define the macro here, and only a `-D` could make it something else."""
 
 
 class History(NamedTuple):
@@ -188,7 +212,7 @@ class TranslationUnit:
         logic, evaluator = self._logic, self._analysis.evaluator
         undecided = f"{condition} at {frame.path}:{place.line}, included at {frame.site}"
         truth: Condition = 0
-        missing: dict[str, Condition] = {}
+        missing: dict[Gap, Condition] = {}
         if suspicion := self._analysis.misplaced.get(place):
             return Assessment(logic.unknown(undecided), suspicion=suspicion)
         try:
@@ -202,15 +226,22 @@ class TranslationUnit:
                 if suspicion := evaluator.suspicion(expression, place.names & NAMES):
                     return Assessment(logic.unknown(undecided), suspicion=suspicion)
                 truth = logic.either(truth, logic.both(case, evaluator.decide(expression)))
-                for remedy, when in self._unknown_versions(tokens):
-                    missing[remedy] = logic.either(missing.get(remedy, 0), logic.both(case, when))
+                for gap, when in self._unknown_versions(frame, place, tokens):
+                    missing[gap] = logic.either(missing.get(gap, 0), logic.both(case, when))
         except TooHard as problem:
             return Assessment(logic.unknown(undecided), problem=str(problem))
         except RecursionError:
             return Assessment(logic.unknown(undecided), problem="it nests too deeply to decide")
-        return Assessment(truth, gaps=tuple((when, remedy) for remedy, when in missing.items()))
+        gaps = tuple((when, gap.remedy) for gap, when in missing.items())
+        promised = self._project.universe.promised
+        only_overridden = all(
+            gap.is_an_override for gap in missing if logic.possible(missing[gap]) & promised
+        )
+        return Assessment(truth, gaps=gaps, only_overridden=only_overridden)
 
-    def _unknown_versions(self, tokens: list[Token]) -> Iterator[tuple[str, Condition]]:
+    def _unknown_versions(
+        self, frame: Frame, place: Directive, tokens: list[Token]
+    ) -> Iterator[tuple[Gap, Condition]]:
         """When a macro that should hold a version has a value that is not known, and what would give it."""
         for token in tokens:
             if not isinstance(token, MacroNode) or token.name not in self._analysis.derived.names:
@@ -218,16 +249,25 @@ class TranslationUnit:
             for when, meaning in token.state:
                 macro = meaning.macro if isinstance(meaning, VendorValue) else ""
                 if remedy := self._project.library_versions.ask_for(macro):
-                    yield remedy, when
+                    yield Gap(remedy), when
             for when, meaning in token.state:
                 if isinstance(meaning, Opaque):
-                    yield self._ask_for(token.name), when
+                    yield self._gap(frame, place, token.name, meaning), when
+
+    def _gap(self, frame: Frame, place: Directive, name: str, meaning: Opaque) -> Gap:
+        definers = self._project.tree.definers.get(name, ())
+        if name in NAMES or not definers or meaning != Opaque(name) or name not in frame.histories:
+            return Gap(self._ask_for(name))
+        entered = self._history(frame, name, place.hash).entered
+        if all(path == frame.path or entered.get(path) == self._logic.true for path in definers):
+            return Gap(_MAY_BE_OVERRIDDEN.format(name), is_an_override=True)
+        return Gap(self._ask_for(name))
 
     def _ask_for(self, name: str) -> str:
         """How the user can supply this macro's value."""
         if name not in NAMES and (definers := self._project.tree.definers.get(name)):
             if definers == [self._root.path]:
-                return f"the build may define {name} too; if so, give its value with `define` in [branches]"
+                return _MAY_BE_OVERRIDDEN.format(name)
             return (
                 f"{definers[0]} defines {name} but may not have done so here; if it is always included,"
                 f' add prelude."{self._root.path}" = ["{definers[0]}"] to [branches]'
@@ -401,7 +441,7 @@ class TranslationUnit:
         if (site, path) not in frame.children:
             self._frames += 1
             if self._frames > MAX_FRAMES:
-                raise TooHard("it depends on too many includes to decide")
+                raise TooHard(f"over {MAX_FRAMES} includes must be followed to learn {name}")
             frame.children[site, path] = Frame(path, source, frame, site)
         after = self._history(frame.children[site, path], name, len(source.text))
         if frame is self._root and source.once and name not in NAMES:

@@ -31,6 +31,8 @@ class Assessment(NamedTuple):
     problem: str | None = None
     gaps: tuple[tuple[Condition, str], ...] = ()
     """When it uses a version whose value is not known, and what would supply the value."""
+    only_overridden: bool = False
+    """Each of those is a `-D` in place of what the sources define."""
 
 
 @dataclass
@@ -127,11 +129,16 @@ class GuardJudge:
         return "live", self._witnesses(arm, skipped)
 
     def _witnesses_despite(self, test: Assessment, taken: Condition, skipped: Condition) -> str | None:
-        """Why it is live even so: one platform goes both ways with no unknown version in play."""
+        """Why it is live even so: it goes both ways with no unknown version in play.
+
+        That must be on one platform, unless the macro is sure to be defined where its sources define it.
+        """
         logic = self.logic
         try:
             for when, _ in test.gaps:
                 taken, skipped = logic.without(taken, when), logic.without(skipped, when)
+            if test.only_overridden and self._surely(taken) and self._surely(skipped):
+                return self._contrast(self._surely(taken), self._surely(skipped))
             for platform in self._universe.platforms.values():
                 releases = platform & self._promised
                 differ = logic.both(logic.somewhere(taken, releases), logic.somewhere(skipped, releases))

@@ -33,10 +33,19 @@ class CMakePaths:
             self._meant[text, folder] = [exact] if exact else self._fitting(text, folder)
         return self._meant[text, folder]
 
+    def folders(self, text: str, folder: str) -> list[str]:
+        """The `CMakeLists.txt` of each folder that fits. Unknown text is taken to hold no slash."""
+        parts = UNKNOWN_TEXT.split(_in_tree(f"{text}/CMakeLists.txt", folder))
+        fits = re.compile("[^/]*".join(map(re.escape, parts)))
+        return list(filter(fits.fullmatch, self._by_name.get("CMakeLists.txt", ())))
+
     def globbed(self, pattern: str, folder: str, is_recursive: bool) -> list[str]:
         where, _, name = _in_tree(pattern, folder).rpartition("/")
         if MARK in pattern:
-            where, name = "*" if MARK in where else where, UNKNOWN_TEXT.sub("*", name)
+            # Unknown text at the start may be any folder.
+            where = pattern.rpartition("/")[0] if pattern.startswith(MARK) and "/" in pattern else where
+            where, name = UNKNOWN_TEXT.sub("*", where), UNKNOWN_TEXT.sub("*", name)
+            where = "*" if ".." in where else where.replace("*/", "*")
         found = []
         for candidate, paths in self._by_folder.items():
             is_below = is_recursive and fnmatch.fnmatchcase(candidate, f"{where}/*".lstrip("/"))

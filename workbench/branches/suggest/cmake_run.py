@@ -34,7 +34,7 @@ _IDLE = re.compile(r"message|add_test|add_dependencies|source_group|set_\w*prope
 _LOCAL = re.compile(
     r"(else)?if|else|foreach|return|(un)?set|list|string|math|cmake_parse_arguments|get_\w+|file"
 )
-_MATTERS = re.compile(r"-D|COMPILE_|SOURCES|-fsycl|PARENT_SCOPE|PROPAGATE|CACHE|_ERROR|WRITE|COPY|READ")
+_MATTERS = re.compile(r"-D|COMPILE_|\bSOURCES\b|-fsycl|PARENT_SCOPE|PROPAGATE|CACHE|_ERROR|WRITE|COPY|READ")
 
 
 class _Routine(NamedTuple):
@@ -200,14 +200,11 @@ class _Run:
     def _follow(self, command: str, names: Value, place: str) -> None:
         for name, when in names:
             if command == "add_subdirectory":
-                name += "/CMakeLists.txt"
-            elif "." not in posixpath.basename(name):
-                name += ".cmake"
-            found = self._paths.meant(name, self._folder.path)
-            if command == "add_subdirectory" and MARK not in name:
-                found = [path for path in found if path == self._paths.exactly(name, self._folder.path)]
-            elif command == "add_subdirectory":
-                found = [path for path in found if path not in self.build.scripts]
+                # One that is missed here is run later, as a project of its own.
+                found = self._paths.folders(name, self._folder.path)
+            else:
+                is_a_module = "." not in posixpath.basename(name)
+                found = self._paths.meant(f"{name}.cmake" if is_a_module else name, self._folder.path)
             for path in found:
                 is_sure = len(found) == 1 and MARK not in name
                 entered = when if is_sure else self._logic.both(when, self._variables.either_way())
