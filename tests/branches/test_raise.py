@@ -147,8 +147,13 @@ def test_a_librarys_minimum_is_raised_on_its_new_scale(checkout):
 
 def test_a_declared_library_has_its_own_table(checkout):
     declared = '[branches.libraries.Foo]\nheaders = ["foo.h"]\nmacros = { FOO_MAJOR = "major" }\n'
-    text = new_config(checkout, CUDA_ONLY + declared, "Foo>=2.1")
-    assert tomllib.loads(text)["support"]["libraries"] == {"Foo": ">=2.1"}
+    files = {
+        "workbench.toml": CUDA_ONLY + declared,
+        "a.cu": "#include <foo.h>\n#if FOO_MAJOR < 2\na;\n#endif\n",
+    }
+    texts, _ = raised(checkout, files, "Foo>=2.1")
+    assert tomllib.loads(texts.pop("workbench.toml"))["support"]["libraries"] == {"Foo": ">=2.1"}
+    assert texts == {"a.cu": "#include <foo.h>\n"}
 
 
 def test_a_refusal_of_new_releases_is_no_check_of_the_minimum(checkout):

@@ -165,3 +165,9 @@ def test_includes_and_variables_are_listed(checkout):
 )
 def test_what_only_looks_like_a_comment_stays(checkout, name, start, guard):
     assert raised(checkout, {name: start + guard})[0][name] == start
+
+
+def test_the_comment_above_a_skip_is_its_tests(checkout):
+    template = "import cupy\n\n# Sorts the rows.\n{}def test():\n    pass\n"
+    skip = '@pytest.mark.skipif(cupy.cuda.runtime.runtimeGetVersion() < 11020, reason="old")\n'
+    assert raised(checkout, {"a.py": template.format(skip)})[0]["a.py"] == template.format("")

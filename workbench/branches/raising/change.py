@@ -18,14 +18,15 @@ from workbench.branches.raising.config_edit import parse_floors, with_floors
 from workbench.branches.raising.packages import raise_packages
 from workbench.branches.raising.stated import raise_docs
 from workbench.branches.raising.stubs import without_stubs
-from workbench.branches.source import BOM
 from workbench.branches.tidying.conditionals import tidily_pruned
 from workbench.branches.tidying.orphans import tidy_orphans
 from workbench.branches.tree import language
 from workbench.errors import UsageError
-from workbench.matrix.config import Config
-from workbench.matrix.support import Support
+from workbench.matrix.config import FILE_NAME, Config
+from workbench.matrix.support import LIBRARIES, Support
 from workbench.vendors import VENDORS
+
+_EVERY_RELEASE = ">=1.0"
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -49,21 +50,18 @@ def raise_floors(config: Config, requests: Sequence[str]) -> Raise:
             "there is no workbench.toml. Write one whose [support] has a line for each platform, like"
             ' cuda = ">=11.8" and rocm = "none"; `workbench init` does that.'
         )
-    data = config.path.read_bytes()
-    raised, config_text = with_floors(config, data.decode("utf-8-sig"), floors)
-    start = config.root if config.path.name == "workbench.toml" else Path.cwd()
-    original = open_project(start, raised, _only_these_floors(raised.file.support, floors))
-    original = replace(original, scope="")
+    text = config.path.read_bytes().decode()
+    raised, new_text = with_floors(config, text, floors)
+    # A config of another name may be kept anywhere.
+    start = config.root if config.path.name == FILE_NAME else Path.cwd()
+    original = replace(open_project(start, raised, _only_these_floors(raised.file.support, floors)), scope="")
 
     draft = _Draft(original)
     left: list[Leftover] = []
     if config.path.is_relative_to(original.tree.root):
-        text = (BOM if data.startswith(BOM.encode("latin-1")) else "") + config_text.encode().decode(
-            "latin-1"
-        )
         name = config.path.relative_to(original.tree.root).as_posix()
-        draft.apply("Set the new minimum in the config", {name: text})
-    else:
+        draft.apply("Set the new minimum in the config", {name: new_text.encode().decode("latin-1")})
+    elif new_text != text:
         left.append(Leftover(str(config.path), 1, "it lies outside the project; raise its minimum", "build"))
     pruned = prune(draft.project, simplify=True, rewrite=_rewrite)
     texts = {path: new.decode("latin-1") for path, (_, new) in pruned.changes.items()}
@@ -80,7 +78,7 @@ def raise_floors(config: Config, requests: Sequence[str]) -> Raise:
     if raised.file.matrix != config.file.matrix and "workbench.lock" in original.tree.paths:
         left.append(Leftover("workbench.lock", 1, "the matrix has changed; run `workbench lock`", "build"))
     steps = [Step(what, sorted(files)) for what, files in draft.steps.items()]
-    return Raise(floors, patch_of(original.tree, draft.project.tree.changes), steps, sorted(left))
+    return Raise(floors, patch_of(original.tree, draft.texts), steps, sorted(left))
 
 
 class _Draft:
@@ -88,6 +86,7 @@ class _Draft:
 
     def __init__(self, project: SourceProject) -> None:
         self.project = project
+        self.texts: dict[str, str] = {}
         self.steps: dict[str, set[str]] = {}
 
     def apply(self, what: str, texts: dict[str, str]) -> None:
@@ -99,14 +98,19 @@ class _Draft:
         }
         if changed:
             self.project = with_texts(self.project, changed)
+            self.texts |= changed
             self.steps.setdefault(what, set()).update(changed)
 
 
 def _only_these_floors(support: Support, floors: Sequence[Floor]) -> Support:
-    """What is dead on another platform belongs in another change, so all its releases count as supported."""
-    others = VENDORS.keys() - {floor.name for floor in floors}
-    widened = {vendor: ">=1.0" for vendor in others if getattr(support, vendor) not in (None, "none")}
-    return msgspec.structs.replace(support, **widened)
+    """What is dead for another platform or library belongs in another change, so all of it is supported."""
+    raised = {floor.name for floor in floors}
+    ranges = {name: getattr(support, name) for name in (*VENDORS, *LIBRARIES) if name not in raised}
+    widened = {name: _EVERY_RELEASE for name, promise in ranges.items() if promise not in (None, "none")}
+    libraries = {
+        name: promise if name in raised else _EVERY_RELEASE for name, promise in support.libraries.items()
+    }
+    return msgspec.structs.replace(support, libraries=libraries, **widened)
 
 
 def _rewrite(project: SourceProject, findings: FileFindings, edits: list[Edit]) -> str:

@@ -16,6 +16,7 @@ from workbench.matrix.config import Config, parse_config
 from workbench.matrix.support import LIBRARIES
 from workbench.vendors import VENDORS
 
+_BOM = "\ufeff"
 _REQUEST = re.compile(r"\s*([A-Za-z]\w*)\s*>=\s*(\d{1,9}(?:\.\d{1,9}){0,2})\s*")
 
 
@@ -34,7 +35,8 @@ def parse_floors(requests: Sequence[str]) -> list[Floor]:
 
 def with_floors(config: Config, text: str, floors: Sequence[Floor]) -> tuple[Config, str]:
     """The config with these minimums in `[support]`, and no older release in its matrix; and its text."""
-    document = tomlkit.parse(text)
+    mark = _BOM if text.startswith(_BOM) else ""
+    document = tomlkit.parse(text.removeprefix(mark))
     support = document.setdefault("support", tomlkit.table())
     for floor in floors:
         is_declared = floor.name in config.file.branches.libraries
@@ -51,7 +53,7 @@ def with_floors(config: Config, text: str, floors: Sequence[Floor]) -> tuple[Con
     new_text = document.as_string()
     if "\r\n" in text:
         new_text = re.sub(r"\r?\n", "\r\n", new_text)
-    return _parsed(config, document), new_text
+    return _parsed(config, document), mark + new_text
 
 
 def _parsed(config: Config, document: tomlkit.TOMLDocument) -> Config:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from workbench.branches.scripts.cmake_assignments import Assignments
 from workbench.branches.scripts.cmake_commands import Choice, Command
+from workbench.branches.scripts.cmake_includes import CMakeIncludes
 from workbench.branches.scripts.cmake_variables import VARIABLES
 from workbench.branches.scripts.outline import (
     Conditional,
@@ -30,7 +31,6 @@ _STOPS = re.compile(r'(?i:return\s*\(|message\s*\(\s*"?FATAL_ERROR\b)')
 _MAY_LEAVE = re.compile(r"(?i)(return|include_guard)\s*\(")
 _OPENS = re.compile(r"(?i)(function|macro|block|foreach|while)\s*\(")
 _CLOSES = re.compile(r"(?i)end(function|macro|block|foreach|while)\s*\(")
-_OWN_PROJECT = re.compile(r"(?im)^\s*project\s*\(")
 
 
 class _Fact(NamedTuple):
@@ -89,28 +89,26 @@ class _Run:
     def __init__(self, texts: dict[str, str], assignments: Assignments) -> None:
         self.facts: dict[tuple[str, int], _Facts] = {}
         self.commands: dict[Statement, Command] = {}
-        self._texts, self._assignments = texts, assignments
+        self._assignments = assignments
         self._bodies: dict[_Body, list[OutlineItem]] = {}
         self._routines: dict[str, list[tuple[_Body, bool]]] = {}
         """Each definition of a name, and whether it is a macro."""
         self._results: dict[tuple[_Body, _Facts], _Facts] = {}
         self._entered: set[_Body] = set()
-        self._by_name: dict[str, list[str]] = {}
-        """A module by its stem, and a `CMakeLists.txt` by its folder's name."""
-        self._unreadable = ""
+        unreadable = ""
         for path, text in texts.items():
-            self._by_name.setdefault(_name_of(path), []).append(path)
             try:
                 self._bodies[_Body(path, 0)] = self._without_routines(path, outline_cmake(text))
             except Unbalanced:
-                self._unreadable += text
+                unreadable += text
+        self._includes = CMakeIncludes(texts, unreadable)
 
     def everything(self) -> None:
         files = sorted(
             (body for body in self._bodies if not body.line), key=lambda body: body.path.count("/")
         )
         for body in files:
-            if self._may_run_alone(body.path):
+            if self._includes.may_run_alone(body.path):
                 self._start(body)
         for body in (*files, *self._bodies):
             if body not in self._entered:
@@ -121,20 +119,6 @@ class _Run:
         nowhere = Statement(0, 0, "", "", False)
         caller = Command(body.path, nowhere, posixpath.dirname(body.path), runs_once=is_a_folder)
         self._enter(body, frozenset(), caller)
-
-    def _may_run_alone(self, path: str) -> bool:
-        """Whether it may run in a way that is not followed: as a project, a script or an installed module."""
-        if _name_of(path) in self._unreadable:
-            return True
-        if path.endswith("CMakeLists.txt"):
-            return "/" not in path or bool(_OWN_PROJECT.search(self._texts[path]))
-        return posixpath.basename(path) in self._named_files or _name_of(path).startswith("Find")
-
-    @cached_property
-    def _named_files(self) -> set[str]:
-        """The modules that are named other than by `include`."""
-        text = re.sub(r"(?i)#.*|\binclude\s*\([^)]*", "", "\n".join(self._texts.values()))
-        return set(re.findall(r"(?<![\w.+-])[\w.+-]+\.cmake\b", text))
 
     def _without_routines(self, path: str, items: list[OutlineItem]) -> list[OutlineItem]:
         """Sets aside the body of each function and macro, which runs where it is called."""
@@ -251,7 +235,7 @@ class _Run:
                 yield _Fact(command.subject, "CUDA_VERSION" if is_cut else fact.holds)
 
     def _after_file(self, command: Command, facts: _Facts) -> _Facts:
-        paths = self._files_meant(command)
+        paths = self._includes.files_meant(command)
         is_certain = len(paths) == 1 and "$" not in posixpath.basename(command.subject)
         for path in paths:
             caller = replace(command, runs_once=command.runs_once and is_certain)
@@ -261,29 +245,6 @@ class _Run:
             if is_certain and command.name == "include" and "OPTIONAL" not in command.arguments:
                 return after
         return facts
-
-    def _files_meant(self, command: Command) -> list[str]:
-        is_folder = command.name == "add_subdirectory"
-        beside = posixpath.normpath(posixpath.join(command.folder, command.subject, "CMakeLists.txt"))
-        if is_folder and command.runs_once and beside in self._texts:
-            return [beside]
-        name = posixpath.basename(command.subject.rstrip("/")).removesuffix(".cmake")
-        names = [name]
-        if "$" in name:
-            # A computed name is any that fits, if the same file spells it out or searches for files.
-            fits = re.compile(".*".join(map(re.escape, re.split(r"\$\w*\{.*\}", name))))
-            text = self._texts[command.path]
-            is_open = "GLOB" in text or not name.startswith("$")
-            words = set(re.findall(r"[\w+-]+", text))
-            names = [
-                other for other in self._by_name if fits.fullmatch(other) and (is_open or other in words)
-            ]
-        paths = (path for name in names for path in self._by_name.get(name, ()))
-        return [path for path in paths if path.endswith("CMakeLists.txt") == is_folder]
-
-
-def _name_of(path: str) -> str:
-    return posixpath.basename(path.removesuffix("/CMakeLists.txt")).removesuffix(".cmake")
 
 
 def _plain(word: str) -> str:

@@ -67,6 +67,9 @@ def _goes_with_it(lines: list[str], comment: range, arms: list[Arm], kept: Arm) 
     conditions = " ".join(arm.condition for arm in arms)
     if explains_the_test("".join(lines[comment.start : comment.stop]), conditions):
         return True
+    # A decorator has no `else` line, and the comment above it is its function's.
+    if not arms[-1].line:
+        return False
     # With nothing left between it and the next gap, it can only have been about what is gone.
     last = _last_line(lines, arms)
     stands_apart = not lines[comment.start - 1].strip() or lines[comment.start - 1].rstrip().endswith(

@@ -47,12 +47,12 @@ def _orphans(usage: Usage) -> Iterator[tuple[str, Pruning]]:
 
 
 def _only_listed(usage: Usage) -> Iterator[Chore]:
-    for path, text in usage.after.tree.changes.items():
+    for path in usage.edited:
         if path in usage.changed:
             yield from unused_variables(usage, path)
             yield from unused_includes(usage, path)
         elif language(path) == "python":
-            yield from unused_in_python(path, usage.before.tree.text(path), text)
+            yield from unused_in_python(path, usage.before.tree.text(path), usage.after.tree.text(path))
 
 
 def _emptied(old: ParsedSource, new: ParsedSource) -> list[Edit]:

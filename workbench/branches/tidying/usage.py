@@ -50,7 +50,8 @@ class Usage:
     def __init__(self, before: SourceProject, after: SourceProject) -> None:
         self.before, self.after = before, after
         self.changed: dict[str, tuple[ParsedSource, ParsedSource]] = {}
-        for path in after.tree.changes:
+        self.edited = [path for path, text in after.tree.changes.items() if text != before.tree.text(path)]
+        for path in self.edited:
             if (
                 language(path) == "c"
                 and (old := before.tree.source(path))
