@@ -174,6 +174,7 @@ WITHOUT_IT = {"compat.h": CUDA, "a.cu": '#include "compat.h"\nconstexpr int a;\n
         ({"b.cu": '#include "compat.h"\n#ifdef NEW_API\nint b;\n#endif\n'}, "b.cu may use"),
         ({"jit.py": 'SOURCE = "#if NEW_API"\n'}, "jit.py may use"),
         ({"CMakeLists.txt": f"{BUILD}install(FILES compat.h DESTINATION include)\n"}, "may be installed"),
+        ({"b.cu": '#include "compat.h"\n#define HAS(x) x##_API\nint b = HAS(NEW);\n'}, "paste"),
         ({"b.cu": "#include <new/lib.h>\n"}, "a library's header"),
     ],
 )

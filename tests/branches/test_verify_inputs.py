@@ -20,6 +20,40 @@ def test_the_arms_of_a_long_chain_add_up(checkout):
     assert "OPTION_19 defined" in checkout.verify().hunks[-1].why
 
 
+@pytest.mark.parametrize("connective", [" || ", " && "])
+def test_the_operands_of_a_long_list_add_up(checkout, connective):
+    options = connective.join(f"defined(OPTION_{number})" for number in range(20))
+    before = f"#if {options}\nint a;\n#if CUDART_VERSION < 11000\nold\n#endif\n#endif\n"
+    assert judge(checkout, before, f"#if {options}\nint a;\n#endif\n").exit_code == Exit.OK
+    checkout.write("a.cu", f"#if {options.rpartition(connective)[0]}\nint a;\n#endif\n")
+    assert checkout.verify().exit_code == Exit.BAD
+
+
+def test_a_value_that_moves_with_another_macro_is_followed(checkout):
+    start, rest = "#define SIZE UNIT\n#define UNIT 1\n", "#undef UNIT\n#define UNIT 2\n"
+    before = f"{start}#if SIZE == 1\n{rest}int a;\n#else\n{rest}#endif\n"
+    assert judge(checkout, before, f"{start}{rest}#if SIZE == 1\nint a;\n#endif\n").exit_code == Exit.BAD
+
+
+def test_a_macro_that_brings_its_own_operators_is_followed(checkout):
+    start = "#define EITHER A || B\n"
+    before = f"{start}#if EITHER && CUDART_VERSION < 11000\nint a;\n#endif\n"
+    assert judge(checkout, before, f"{start}#if EITHER\n#endif\n").exit_code == Exit.BAD
+
+
+def test_how_a_macro_that_the_change_leaves_alone_is_defined_does_not_count(checkout):
+    reasons = "".join(f"#ifdef OPTION_{number}\n#define FAST\n#endif\n" for number in range(20))
+    before = f"{reasons}#if defined(FAST) && CUDART_VERSION >= 11000\nint a;\n#endif\n"
+    assert judge(checkout, before, f"{reasons}#ifdef FAST\nint a;\n#endif\n").exit_code == Exit.OK
+
+
+@pytest.mark.parametrize("definition", ["#define FAST\n", '#include "fast.h"\n'])
+def test_a_test_may_not_move_across_its_macros_definition(checkout, definition):
+    checkout.write("fast.h", "#define FAST\n")
+    before = f"#ifdef FAST\n{definition}int a;\n#else\n{definition}#endif\n"
+    assert judge(checkout, before, f"{definition}#ifdef FAST\nint a;\n#endif\n").exit_code == Exit.BAD
+
+
 def test_another_name_for_a_macro_is_compared_with_the_same_numbers(checkout):
     start = "#define SPACE (DIMENSIONS)\n"
     (hunk,) = judge(checkout, f"{start}#if SPACE == 7\nint z;\n#endif\n", start).hunks

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from workbench.branches.project import TOOLKIT
+from workbench.branches.proof.bystanders import without_bystanders
 from workbench.branches.proof.c_rewrites import RewrittenChange
 from workbench.branches.proof.change import BASE, HEAD, CannotJudge, FileChange, HunkJudgement, LineDifference
 from workbench.branches.proof.exploration import Courses, Exploration
@@ -42,8 +43,7 @@ def prove_c(change: FileChange, sides: Sides) -> list[HunkJudgement]:
         sources = [read_source(project.tree, change.path) for project in sides.projects]
         rewritten = RewrittenChange(change, sources, sides)
         if rewritten.change is not change:
-            trees = (sides.head.tree.changed({change.path: text}) for text in rewritten.change.texts)
-            sources = [read_source(tree, change.path) for tree in trees]
+            sources = _parsed(rewritten.change, sides)
         differences, proof = _differences(rewritten.change, sources, sides)
     except CannotJudge as problem:
         return change.unjudged(str(problem))
@@ -55,17 +55,27 @@ def prove_c(change: FileChange, sides: Sides) -> list[HunkJudgement]:
 def _differences(
     change: FileChange, sources: list[ParsedSource], sides: Sides
 ) -> tuple[list[LineDifference], str]:
-    """First with shortcuts through the includes; where that shows a difference, with all of them."""
+    """A rough proof that finds no difference is enough. Each later one follows more of the includes."""
     if not change.hunks:
         return [], "the same tokens"
+    if texts := without_bystanders(change.path, sides.projects, sources):
+        renamed = FileChange(change.path, texts, change.hunks)
+        with suppress(CannotJudge):
+            rough = _Proof(renamed, _parsed(renamed, sides), sides, exact=False).run()
+            if not rough[0]:
+                return rough
     try:
         quick = _Proof(change, sources, sides, exact=False).run()
     except CannotJudge:
         return _Proof(change, sources, sides, exact=True).run()
-    if quick[0]:
-        with suppress(CannotJudge):
-            return _Proof(change, sources, sides, exact=True).run()
-    return quick
+    try:
+        return _Proof(change, sources, sides, exact=True).run() if quick[0] else quick
+    except CannotJudge:
+        return quick
+
+
+def _parsed(change: FileChange, sides: Sides) -> list[ParsedSource]:
+    return [read_source(sides.head.tree.changed({change.path: text}), change.path) for text in change.texts]
 
 
 class _Proof:

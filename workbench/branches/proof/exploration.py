@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from workbench.branches.proof.inputs import ConditionInputs, Dependencies
 from workbench.branches.proof.operands import OpenOperands
-from workbench.branches.proof.preprocessor import Course
+from workbench.branches.proof.preprocessor import Course, Evaluated
 from workbench.branches.proof.trial_families import FORCING, Macros, PreprocessorTrial, TrialFamily
 from workbench.branches.proof.trials import MAX_TRIALS, too_many
-from workbench.branches.source import Directive
 
 Courses = tuple[Course, Course]
 """That of the base, and that of the head."""
@@ -32,7 +31,7 @@ class Exploration:
         self, dependencies: Dependencies, operands: OpenOperands, groups: Sequence[ConditionInputs]
     ) -> None:
         self._dependencies, self._operands, self._groups = dependencies, operands, groups
-        self._unknowns: dict[tuple[int, Directive | str], list[str]] = {}
+        self._unknowns: dict[tuple[int, Evaluated], list[str]] = {}
 
     def trials(
         self,
@@ -71,13 +70,14 @@ class Exploration:
                         yield from (_Branch(group, family, {**picks, name: pick}) for pick in range(1, count))
                         picks[name] = 0
 
-    def _read_by(self, group: int, test: Directive | str) -> list[str]:
+    def _read_by(self, group: int, test: Evaluated | str) -> list[str]:
         """The unknowns that may decide a test, if the group depends on that test. Open operands come last."""
         if isinstance(test, str):
             return [test]
         if (group, test) not in self._unknowns:
-            written, read = self._dependencies.read_by(test.condition)
-            operands = self._operands.get(test, ())
+            written, _ = self._dependencies.read_by(test.directive.condition)
+            _, read = self._dependencies.read_by(test.text)
+            operands = self._operands.get(test.directive, ())
             read = read.union(*(operand.unknowns for operand in operands))
             names = [*sorted(read), *(operand.switch for operand in operands)]
             self._unknowns[group, test] = names if written <= self._groups[group].names else []

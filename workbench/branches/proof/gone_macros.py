@@ -4,7 +4,8 @@ import re
 from functools import cached_property
 
 from workbench.branches.project import SourceProject
-from workbench.branches.source import may_use
+from workbench.branches.proof.pasting import PastedNames
+from workbench.branches.source import IDENTIFIER, may_use, without_comments
 from workbench.branches.tree import language
 from workbench.branches.version_macros import RESERVED
 from workbench.docs.files import is_documentation
@@ -33,10 +34,27 @@ class GoneMacros:
         for path in base.tree.definers.get(name, ()):
             if base.scripts.may_be_installed(path):
                 return f"{path} may be installed, and another project may use {name}"
+            if base.includes.is_unit(path) and not base.includes.is_private(path, name):
+                return f"a header that {path} includes may test {name}"
         was_used = any(_is_used_in(base, path, name) for path in self._changed if language(path) == "c")
         if not was_used:
             return f"the project never used {name}, so a header from outside it may"
+        if self._may_be_pasted(name):
+            return f"a macro may paste the name {name} together"
         return None
+
+    def _may_be_pasted(self, name: str) -> bool:
+        base, head = self._base, self._head
+        # A `-D` reaches every file.
+        definers = base.tree.definers.get(name) or head.tree.summaries
+        users = head.includes.leading_to(definers)
+        pasting = [path for path in head.includes.reached_from(users) if "##" in head.tree.text(path)]
+        if not pasting:
+            return False
+        code = "\n".join(without_comments(head.tree.text(path)) for path in users)
+        return name in PastedNames(
+            filter(None, map(head.tree.source, pasting)), set(IDENTIFIER.findall(code))
+        )
 
     def _user(self, name: str) -> str | None:
         tree = self._head.tree
@@ -62,9 +80,11 @@ class GoneMacros:
         outside: set[str] = set()
         inside: set[str] = set()
         for spelled in includes.spellings:
-            prefix = re.split(r"[/._]", spelled[1:])[0].lower()
-            is_outside = set(includes.resolve("", spelled).files) <= declared.keys()
-            (outside if is_outside else inside).add(prefix)
+            words = re.split(r"[/._]", spelled[1:].lower())
+            if set(includes.resolve("", spelled).files) <= declared.keys():
+                outside.update(words)
+            else:
+                inside.add(words[0])
         # A generated header such as <mylib/config.h> is not in the tree, but is no other library's.
         return outside - inside
 

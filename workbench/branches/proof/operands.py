@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from workbench.branches.proof.condition_tokens import alias_in, split_calls, stand_in, value_uses
 from workbench.branches.proof.inputs import Dependencies
-from workbench.branches.source import Directive, depth_change
+from workbench.branches.source import Directive, depth_change, tokenize
 
 _CONNECTIVES = ("&&", "||", "and", "or", "?", ":")
 
@@ -115,6 +115,21 @@ def _follow(dependencies: Dependencies, operand: list[str]) -> _Flow:
 
 def _is_made_of(name: str, words: set[str]) -> bool:
     return any(name[:cut] in words and name[cut:] in words for cut in range(1, len(name) + 1))
+
+
+def short_circuits(condition: str) -> list[tuple[str, str]]:
+    """For `defined(A) || defined(B)` and the like: each operand, and a test that it decides the whole."""
+    tokens = tokenize(condition)
+    while _is_parenthesized(tokens):
+        tokens = tokens[1:-1]
+    places = _top_level_connectives(tokens, 0, len(tokens))
+    connectives = {tokens[place] for place in places}
+    # A macro's value could bring operators of its own.
+    if connectives not in ({"||"}, {"&&"}) or any(value_uses(tokens)):
+        return []
+    ends = zip([-1, *places], [*places, len(tokens)], strict=True)
+    operands = [" ".join(tokens[before + 1 : after]) for before, after in ends]
+    return [(operand, operand if connectives == {"||"} else f"!({operand})") for operand in operands]
 
 
 def _operands(tokens: list[str], start: int, stop: int) -> Iterator[tuple[int, int]]:

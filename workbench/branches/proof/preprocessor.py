@@ -13,7 +13,7 @@ from workbench.branches.proof.change import CannotJudge
 from workbench.branches.proof.condition_tokens import split_calls, stand_in
 from workbench.branches.proof.inputs import Dependencies
 from workbench.branches.proof.messages import without_releases
-from workbench.branches.proof.operands import OpenOperands
+from workbench.branches.proof.operands import OpenOperands, short_circuits
 from workbench.branches.proof.trial_families import PreprocessorTrial
 from workbench.branches.proof.trials import PROVIDED
 from workbench.branches.source import BOM, COMMENT, LITERAL, Definition, Directive, tokenize
@@ -39,12 +39,18 @@ _BUILT_IN = re.compile(
 )
 
 
+class Evaluated(NamedTuple):
+    directive: Directive
+    text: str
+    """Its condition, or one operand of that."""
+
+
 class Course(NamedTuple):
     """The way that the preprocessor takes through one version in one trial."""
 
     arms: tuple[str | Directive, ...]
     """Tells which arms of the changed file it takes, and which definitions of private macros."""
-    tests: list[Directive | str]
+    tests: list[Evaluated | str]
     """The conditions that it evaluates, and the stand-ins for headers that it asks about, in order."""
 
 
@@ -79,7 +85,8 @@ class Preprocessor:
         self._optional = {name: switch for name, switch in dependencies.optional.items() if name in names}
         self._private = private
         self._macros = names.union(private, *(version.source.macros for version in dependencies.versions))
-        self._marks: list[Sequence[Directive | str]] = []
+        self._marks: list[Sequence[Evaluated | Directive | str]] = []
+        self._traces: dict[Directive, str] = {}
         self._operands = operands
         self._version = dependencies.versions[side]
         self._needed = dependencies.directives[side]
@@ -104,9 +111,9 @@ class Preprocessor:
         courses = []
         for output in self._run(text, trials, "-P"):
             passed = [test for mark in _READ_MARK.findall(output) for test in self._marks[int(mark)]]
-            definitions = [one for one in passed if isinstance(one, Directive) and not one.chain]
-            arms: tuple[str | Directive, ...] = (*_READ_MARK.sub("", output).split(), *definitions)
-            courses.append(Course(arms, [test for test in dict.fromkeys(passed) if test not in definitions]))
+            definitions = [one for one in passed if isinstance(one, Directive)]
+            tests = [one for one in dict.fromkeys(passed) if not isinstance(one, Directive)]
+            courses.append(Course((*_READ_MARK.sub("", output).split(), *definitions), tests))
         return courses
 
     def output(self, trials: Sequence[PreprocessorTrial], is_frozen: bool) -> list[str]:
@@ -138,12 +145,22 @@ class Preprocessor:
         if not chain:
             # Which definition of a private macro holds is as much a part of the course as which arm.
             return text + self._mark([directive]) if directive.name in self._private else text
-        mark = self._mark([part for part in chain[: chain.index(directive) + 1] if part.condition])
+        mark = "".join(self._trace(part) for part in chain[: chain.index(directive) + 1] if part.condition)
         if directive.keyword != "endif":
             return text + mark
         return text if chain[-2].keyword == "else" else f"#else\n{mark}{text}"
 
-    def _mark(self, tests: Sequence[Directive | str]) -> str:
+    def _trace(self, test: Directive) -> str:
+        """The operands after one that decides a condition are not read."""
+        if test not in self._traces:
+            operands = short_circuits(test.condition)
+            text = self._mark([] if operands else [Evaluated(test, test.condition)])
+            for operand, is_decisive in operands:
+                text += f"{self._mark([Evaluated(test, operand)])}#if !({is_decisive})\n"
+            self._traces[test] = text + "#endif\n" * len(operands)
+        return self._traces[test]
+
+    def _mark(self, tests: Sequence[Evaluated | Directive | str]) -> str:
         if not tests:
             return ""
         self._marks.append(tests)

@@ -227,7 +227,11 @@ class TrialMaker:
             extra = [macro for choice in own for macro in choice.macros]
             remedy = None
             if extra:
-                remedy = "the project defines that macro itself; `only` in [branches] says where"
+                macro = extra[0][0]
+                culprit = project.imitations.culprit(macro, self._path)
+                remedy = (
+                    f"{culprit} may define {macro} itself; `only` or `define_on` in [branches] says where"
+                )
             note = ", ".join([choice.note for choice in own if choice.note] or notes)
             guessed = frozenset(name for choice in own for name in choice.guessed)
             yield MacroChoice((*macros, *extra), note, doubt or remedy, guessed)
