@@ -113,12 +113,28 @@ def test_only_is_not_proven_if_a_build_without_a_toolkit_may_compile_the_file(tr
         ("hip/CMakeLists.txt", HIP + DEFINES.replace("MY_HIP", "$<$<CONFIG:Debug>:MY_HIP>"), [OPTION]),
         ("CMakeLists.txt", TOP + 'if(X)\nset(CMAKE_CXX_FLAGS "-O2 -DMY_HIP")\nendif()', []),
         ("CMakeLists.txt", TOP + "add_definitions(-DMY_${BACKEND})", []),
+        (
+            "hip/CMakeLists.txt",
+            HIP + f"macro(m)\nif(X)\nreturn()\nendif()\nendmacro()\nm()\n{DEFINES}",
+            [OPTION],
+        ),
+        ("hip/CMakeLists.txt", HIP + "add_definitions(-DMY_HIP)\nremove_definitions(-DMY_HIP)", [OPTION]),
+        ("other.cpp", "#define MY_HIP\n", []),
+        ("jit.py", 'options = ["-DMY_HIP"]', []),
         ("setup.py", 'macros = [("MY_HIP", None)]', []),
     ],
 )
 def test_a_macro_is_defined_on_a_platform_only_if_every_build_there_passes_it(tree, path, text, lines):
     tree.write(path, text)
     assert [line for line in proven(tree) if "MY_HIP" in line] == lines
+
+
+@pytest.mark.parametrize(("keyword", "line"), [("PRIVATE", OPTION), ("PUBLIC", DEFINED)])
+def test_a_public_header_has_a_macro_only_if_it_is_exported(tree, keyword, line):
+    tree.write("include/k.h", OLD)
+    tree.write("gpu/k.cpp", '#include "../include/k.h"\n')
+    tree.write("hip/CMakeLists.txt", HIP + DEFINES.replace("PRIVATE", keyword))
+    assert line in proven(tree)
 
 
 def test_a_promised_platform_that_cmake_does_not_show_may_compile_anything(tree):

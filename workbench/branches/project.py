@@ -116,8 +116,8 @@ class SourceProject:
         silent = [name for name, mask in self.universe.platforms.items() if mask & unmentioned]
         if silent == ["other"]:
             return (
-                f"it depends on another platform ({self.other_platforms.sign_for(path)}); if none is"
-                ' supported, add other_platforms = "none" to [branches]'
+                f"it depends on another platform ({self.other_platforms.sign_for(path)}); declare it with"
+                ' platforms.NAME = "any" in [support], or add other_platforms = "none" to [branches]'
             )
         named = [name for name in silent if name != "other"]
         titles = " and ".join(TITLES[name] for name in named)
@@ -262,7 +262,7 @@ class SourceProject:
         return {ARCH: self.universe.architectures}
 
     def _find_values(self, name: str) -> dict[Span, Mask]:
-        if name == CUDA_COMPILER and self._may_be_hipified():
+        if name == CUDA_COMPILER and self.may_be_hipified:
             return {Span(1, 1): self.universe.on((*FLAGS[name][1], "rocm"))}
         if name in FLAGS:
             return {Span(1, 1): self.universe.on(FLAGS[name][1])}
@@ -284,7 +284,8 @@ class SourceProject:
 
         return self.universe.partition(value)
 
-    def _may_be_hipified(self) -> bool:
+    @cached_property
+    def may_be_hipified(self) -> bool:
         """hipcc does not define `__CUDACC__`, but every hipify renames it to `__HIPCC__`."""
         if self._uses_torchs_hipify() or any("hipify" in path for path in self.tree.paths):
             return True

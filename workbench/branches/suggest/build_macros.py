@@ -1,7 +1,7 @@
 """`define`, `define_on` and `options`: the platforms on which CMake defines a macro, and as what."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 
 from workbench.branches.configurations import PLATFORMS
@@ -63,8 +63,11 @@ class BuildMacros:
             fact = self._from_flags(name, flags)
         else:
             return None
-        if fact and (script := self._others.defining(name) or self._cmake.unfollowed_naming(name)):
-            return Fact(fact.lines, fact.evidence, f"{script} may define it too")
+        in_a_source = definitions[0][0] if definitions and not templates else None
+        if fact and (
+            rival := in_a_source or self._others.defining(name) or self._cmake.unfollowed_naming(name)
+        ):
+            return Fact(fact.lines, fact.evidence, f"{rival} may define it too")
         return fact
 
     def _from_flags(self, name: str, flags: list[tuple[CMakeProject, Flag]]) -> Fact | None:
@@ -80,7 +83,8 @@ class BuildMacros:
         )
         values = {flag.value for _, flag in flags} - {MARK}
         value = _formula(values.pop()) if len(values) == 1 else None
-        if value and set(platforms) <= places.keys() and self._reaches_the_guards(name, platforms):
+        is_steady = set(platforms) <= places.keys() and not self._may_be_missing(name)
+        if value and is_steady and self._reaches_the_guards(name, platforms):
             evidence += ", for every file there whose guards can see it tested"
             return Fact(tuple((("define_on", platform, name), value) for platform in platforms), evidence)
         return Fact(((("options", name), platforms),), f"{evidence}, and nothing does elsewhere")
@@ -92,13 +96,30 @@ class BuildMacros:
             return ()
         return tuple(name for name in self._known if name in places or name in self._cmake.unexplained)
 
-    def _users(self, name: str) -> Iterator[str]:
-        """The units in which a guard and a test of this macro can meet."""
+    def _seeing(self, name: str) -> list[str]:
+        """The files in which a guard and a test of this macro can meet."""
         summaries = self._project.tree.summaries
         testing = [path for path, one in summaries.items() if name in one.tested or name in one.in_bodies]
-        for path in sorted(self._project.includes.leading_to(testing) & self._near_guards):
-            if suffix(path) in UNITS:
-                yield path
+        return sorted(self._project.includes.leading_to(testing) & self._near_guards)
+
+    def _users(self, name: str) -> list[str]:
+        return [path for path in self._seeing(name) if suffix(path) in UNITS]
+
+    def _may_be_missing(self, name: str) -> bool:
+        """Whether a script takes it back, or code outside the tree may include a guard without it."""
+        project = self._project
+        if re.search(rf"(-U ?|remove_definitions\s*\([^)]*){name}\b", project.tree.build_text):
+            return True
+        exported = (flags for one in self._cmake.projects for flags in one.build.exported_flags.values())
+        if any(flag.name == name for flags in exported for flag in flags):
+            return False
+        for path in self._seeing(name):
+            if path in self._guarded and suffix(path) not in UNITS and project.scripts.may_be_installed(path):
+                # A header of an optional GPU backend is of no use without that backend's macros.
+                folders = nearest_folders(self._cmake, path)
+                if not folders or any(f.when == 1 or "cpu" in one.platforms(f.when) for one, f in folders):
+                    return True
+        return False
 
     def _reaches_the_guards(self, name: str, platforms: tuple[str, ...]) -> bool:
         is_used = False

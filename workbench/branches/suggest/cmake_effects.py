@@ -25,7 +25,7 @@ _PACKAGES = {
     **dict.fromkeys(("hip", "HIP", "hipblas", "hipsparse", "rocblas", "rocsparse"), "rocm"),
     **dict.fromkeys(("IntelSYCL", "IntelDPCPP"), "oneapi"),
 }
-_ASKS_FOR_SYCL = re.compile(r"(?<![\w-])-fsycl(?![\w-])")
+_ASKS_FOR_SYCL = re.compile(r"(?<![\w-])-fsycl\b")
 _OPTION = re.compile(rf"(?<![\w{MARK}])[-/]D ?([\w{MARK}?]+)(?:=([^\s>]*))?")
 _IN_A_GENERATOR = re.compile(rf"([\w{MARK}?]+)(?:=[^\s>]*)?(?=[>,]|$)")
 _PATH = re.compile(rf"(?:[\w./+*-]|{MARK}[^{MARK}]*{MARK})+")

@@ -35,6 +35,9 @@ class CMakePaths:
 
     def folders(self, text: str, folder: str) -> list[str]:
         """The `CMakeLists.txt` of each folder that fits. Unknown text is taken to hold no slash."""
+        if UNKNOWN_TEXT.fullmatch(text):
+            # Most often it is a dependency that was fetched.
+            return []
         parts = UNKNOWN_TEXT.split(_in_tree(f"{text}/CMakeLists.txt", folder))
         fits = re.compile("[^/]*".join(map(re.escape, parts)))
         return list(filter(fits.fullmatch, self._by_name.get("CMakeLists.txt", ())))
@@ -54,12 +57,15 @@ class CMakePaths:
         return found
 
     def _fitting(self, text: str, folder: str) -> list[str]:
+        # What is in the build's folder was made or copied there, by a command that named the original.
+        if text.startswith(BINARIES):
+            return []
         where, _, name = text.rpartition("/")
         if MARK not in name and "*" not in name:
-            tail = "/" + re.sub(r"^(\.*/)+", "", text.rpartition(MARK)[2].removeprefix(BINARIES))
+            tail = "/" + re.sub(r"^(\.*/)+", "", text.rpartition(MARK)[2])
             named = self._by_name.get(name, [])
             return [path for path in named if f"/{path}".endswith(tail)] or named
-        if not UNKNOWN_TEXT.sub("", name) or text.startswith(BINARIES):
+        if not UNKNOWN_TEXT.sub("", name):
             return []
         return self.globbed(text, folder, is_recursive=not where)
 

@@ -56,7 +56,7 @@ class CMakeProject:
 
 class CMakeProjects:
     def __init__(self, project: SourceProject) -> None:
-        self._universe = project.universe
+        self._project = project
         self._tree = tree = project.tree
         self.projects: list[CMakeProject] = []
         self.problems: list[str] = []
@@ -92,12 +92,18 @@ class CMakeProjects:
 
     @cached_property
     def unexplained(self) -> frozenset[str]:
-        """The promised platforms for which CMake shows no build. Any file and any macro may be theirs."""
-        universe = self._universe
-        promised = [
-            name for name in (*PLATFORMS, *universe.declared) if universe.on([name]) & universe.promised
-        ]
-        return frozenset(name for name in promised if not any(one.builds.get(name) for one in self.projects))
+        """The platforms that are promised or seen in the sources, and for which CMake shows no build.
+
+        Any file and any macro may be theirs.
+        """
+        project = self._project
+        universe, mentions = project.universe, project.includes.mentions
+        names = {name for name in (*PLATFORMS, *universe.declared) if universe.on([name]) & universe.promised}
+        if mentions("hip/") or project.may_be_hipified:
+            names.add("rocm")
+        if mentions("(CL/)?sycl"):
+            names.add("oneapi")
+        return frozenset(name for name in names if not any(one.builds.get(name) for one in self.projects))
 
     def is_named_elsewhere(self, path: str) -> bool:
         return suffix(path) in UNITS and self.unfollowed_naming(posixpath.basename(path)) is not None

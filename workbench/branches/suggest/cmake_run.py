@@ -111,14 +111,17 @@ class _Run:
         self._body(path, path, self._outlines[path], when)
         self._variables.scope.variables["CMAKE_CURRENT_LIST_DIR"] = outer
 
-    def _body(self, name: str, path: str, items: list[OutlineItem], when: Condition) -> None:
+    def _body(
+        self, name: str, path: str, items: list[OutlineItem], when: Condition, is_macro: bool = False
+    ) -> None:
         # A second level of recursion shows all that a third would.
         if self._open.count(name) > 1:
             return
         if len(self._open) > _MAX_DEPTH:
             raise TooHard("its calls nest too deeply")
         self._open.append(name)
-        outer, self._exits = self._exits, [_Exit()]
+        # A `return` in a macro leaves its caller.
+        outer, self._exits = self._exits, self._exits if is_macro else [_Exit()]
         self._block(path, items, when)
         self._exits = outer
         self._open.pop()
@@ -281,7 +284,7 @@ class _Run:
         variables = self._variables.scope.variables
         outer = {key: variables.pop(key) for key in bound if key in variables}
         variables |= bound
-        self._body(name, routine.path, routine.head.body, when)
+        self._body(name, routine.path, routine.head.body, when, is_macro=True)
         for key in bound:
             variables.pop(key, None)
         variables |= outer

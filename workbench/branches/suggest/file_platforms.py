@@ -17,6 +17,7 @@ from workbench.branches.suggest.sure_includes import SureIncludes
 from workbench.branches.tree import UNITS, language, suffix
 
 _CUDA_HEADER = re.compile(r"<(cuda|cuda_runtime(_api)?|cuda_fp16|cublas_v2|cusparse(_v2)?|cudnn)\.h")
+_TRANSLATES = re.compile(r"cuda(_runtime(_api)?)?\.h|(?i:cuda_?(2|to)_?hip)|s.cuda.hip.")
 _HIP_HEADER = re.compile(r"<hip/hip_runtime(_api)?\.h")
 _TESTS_A_VERSION = re.compile(r"(?i)(cuda|hip|rocm|runtime|build)\w*version|version\.(cuda|hip)|getversion")
 
@@ -85,18 +86,22 @@ class FilePlatforms:
             return None
         for header, place in self._sure.of(path).items():
             if _CUDA_HEADER.fullmatch(header) or _HIP_HEADER.fullmatch(header):
-                # A port may translate the file, or supply a header of that name.
-                ports = {"rocm"} if self._may_have_a_hip_port else set()
+                ports = {"rocm"} if _HIP_HEADER.fullmatch(header) or self._may_have_a_hip_port else set()
                 platforms = frozenset({"cuda", *ports, *self._project.universe.declared})
                 return _Claim(platforms, f"{path} cannot do without {header[1:]} ({place})")
         return None
 
     @cached_property
     def _may_have_a_hip_port(self) -> bool:
+        """A build may translate a CUDA source, or make up a header of CUDA's name."""
         project = self._project
+        scripts = map(project.tree.text, project.tree.build_scripts)
+        if project.may_be_hipified or any(_TRANSLATES.search(text) for text in scripts):
+            return True
         is_promised = project.universe.promised & project.universe.platforms["rocm"]
-        is_mentioned = re.search(r"(?i:\bhip(cc|ify)?\b)|ROCM_|/rocm", project.tree.build_text)
-        return bool(is_promised or is_mentioned or project.includes.mentions("hip|(ATen|c10|torch)/"))
+        is_mentioned = re.search(r"(?i:\bhip(cc)?\b)|ROCM_|/rocm", project.tree.build_text)
+        # With no HIP sources of its own, a ROCm build can only be made from CUDA's.
+        return bool(is_promised or is_mentioned) and not project.includes.mentions("hip/")
 
     def _from_cmake(self, path: str) -> _Claim:
         is_c = path in self._project.tree.summaries
@@ -122,12 +127,10 @@ class FilePlatforms:
     def _by_itself(self, path: str) -> _Claim | None:
         """What CMake does with the file itself; none for a header that only its includers use."""
         if path not in self._direct:
-            mentions = [
-                (project, mention)
-                for project in self._cmake.projects
-                for table in (project.build.files, project.build.scripts)
-                for mention in table.get(path, ())
-            ]
+            mentions = []
+            for project in self._cmake.projects:
+                table = project.build.files if path in self._project.tree.summaries else project.build.scripts
+                mentions += [(project, mention) for mention in table.get(path, ())]
             is_a_source = suffix(path) in UNITS or language(path) == "cmake"
             is_included = bool(self._project.includes.includers(path))
             is_public = not is_a_source and (not is_included or self._project.scripts.may_be_installed(path))

@@ -16,6 +16,14 @@ _COMPILES = re.compile(r"\*\.(cu|c|cc|cpp|hip)\b|%\.o\b|\b(nvcc|hipcc|icpx|NVCC|
 class OtherBuilds:
     def __init__(self, tree: SourceTree) -> None:
         texts = {path: tree.text(path) for path in tree.paths if _SCRIPT.search(path[-60:])}
+        # Python may compile kernels at run time.
+        python = (path for path in tree.of_language("python") if path not in texts)
+        self._flags = {
+            flag: path
+            for path in python
+            if "-D" in (text := tree.text(path)) and "cmake" not in text.lower()
+            for flag in re.findall(r"-D(\w+)", text)
+        }
         self._words = {path: set(re.findall(r"[\w+-]+(?:\.\w+)?", text)) for path, text in texts.items()}
         # A `setup.py` that runs CMake compiles nothing itself.
         self._compiling = [
@@ -38,4 +46,6 @@ class OtherBuilds:
 
     def defining(self, macro: str) -> str | None:
         names = {macro, f"-D{macro}"}
-        return next((script for script, words in self._words.items() if names & words), None)
+        return next(
+            (script for script, words in self._words.items() if names & words), self._flags.get(macro)
+        )

@@ -37,7 +37,7 @@ class Suggestion(msgspec.Struct, frozen=True, kw_only=True):
     evidence: str
     doubt: str | None
     settles: list[SettledGuard]
-    """Those whose verdict would be another without it, given all proven facts."""
+    """Those that would have another verdict without it, given all proven facts."""
     narrows: int
     """How many guards fewer configurations can take or skip. A higher floor may settle them."""
 
@@ -60,6 +60,9 @@ class _Survey:
     def __init__(self, project: SourceProject, paths: Collection[str] | None = None) -> None:
         analysis = ProjectAnalysis(project)
         self.derived: DerivedMacros = analysis.derived
+        universe = project.universe
+        self._kept = sum(mask for mask in universe.platforms.values() if mask & universe.supported)
+        """What is known of a platform that is wholly dropped can settle nothing."""
         self.guards: dict[tuple[str, int], _Guard] = {}
         self.depending: dict[str, set[str]] = {}
         """For each word in an unknown, the files whose guards depend on that unknown."""
@@ -73,7 +76,7 @@ class _Survey:
         for arms in findings.conditionals():
             for arm in arms:
                 if arm.is_guard:
-                    takers = tuple(other.takers for other in arms)
+                    takers = tuple(other.takers & self._kept for other in arms)
                     self.guards[findings.path, arm.line] = _Guard(verdicts[arm.line], takers)
                 for unknown in analysis.logic.unknowns(arm.taken):
                     for word in IDENTIFIER.findall(unknown.text):
@@ -152,7 +155,7 @@ def _suggestion(fact: Fact, without: _Survey, having: _Survey, paths: set[str]) 
     settles, narrows = [], 0
     for (path, line), guard in having.guards.items():
         earlier = without.guards.get((path, line), _Guard("unknown", ()))
-        if path in paths and earlier.verdict != guard.verdict:
+        if path in paths and guard.verdict not in (earlier.verdict, "unknown"):
             settles.append(SettledGuard(path, line, earlier.verdict, guard.verdict))
         elif path in paths and earlier != guard:
             narrows += 1
