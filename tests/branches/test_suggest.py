@@ -137,6 +137,15 @@ def test_a_public_header_has_a_macro_only_if_it_is_exported(tree, keyword, line)
     assert line in proven(tree)
 
 
+def test_a_folder_that_is_too_large_to_follow_may_compile_what_it_names(tree, monkeypatch):
+    monkeypatch.setattr("workbench.branches.suggest.cmake_run.MAX_COMMANDS_IN_A_FOLDER", 30)
+    tree.write("CMakeLists.txt", TOP + "add_subdirectory(tests)")
+    tree.write("tests/CMakeLists.txt", "set(A 1)\n" * 40)
+    assert ONLY in proven(tree)
+    tree.write("tests/CMakeLists.txt", "set(A 1)\n" * 40 + "add_executable(t ../gpu/k.cpp)")
+    assert ONLY not in proven(tree)
+
+
 def test_a_promised_platform_that_cmake_does_not_show_may_compile_anything(tree):
     assert 'only."gpu/**" = ["cuda", "rocm", "oneapi"]' in proven(tree, *EVERYWHERE, "oneapi>=2025.0")
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from workbench.api_index import read_index
-from workbench.branches.configurations import EVERY_VERSION, Triple, Versions, triple
+from workbench.branches.versions import EVERY_VERSION, Triple, Versions, triple
 
 # Each one's library in the index, and the macros there that hold its three numbers.
 _INDEXED = {

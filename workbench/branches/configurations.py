@@ -7,15 +7,32 @@ A configuration is a toolkit and, for CUDA, the host pass or the device pass for
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import product
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
-from packaging.specifiers import Specifier, SpecifierSet
-
+from workbench.branches.library_sets import LibrarySet, library_sets, library_title
+from workbench.branches.versions import LAST, LAST_MAJOR, Span, Triple, Versions, meets, triple
 from workbench.catalog import Catalog, Release
 from workbench.errors import UsageError
-from workbench.matrix.support import LIBRARIES, Platform, Support
+from workbench.matrix.support import Platform, Support
 from workbench.vendors import VENDORS
+
+__all__ = [
+    "LAST",
+    "LAST_MAJOR",
+    "PLATFORMS",
+    "TITLES",
+    "Configuration",
+    "Mask",
+    "Span",
+    "Toolkit",
+    "Triple",
+    "Universe",
+    "Versions",
+    "library_title",
+    "lowest",
+    "meets",
+    "triple",
+]
 
 Mask: TypeAlias = int
 """A set of configurations, with one bit for each. Bit 0 is the first of `Universe.configurations`.
@@ -23,7 +40,6 @@ Mask: TypeAlias = int
 `a & b` is those in both sets, `a | b` those in either, and `a & ~b` those in the first alone; 0 is the empty
 set. Sets that share no member can be joined with `sum`.
 """
-Triple = tuple[int, int, int]
 _Key = TypeVar("_Key", bound=Hashable)
 PLATFORMS: tuple[Platform, ...] = (*VENDORS, "cpu")
 TITLES = {
@@ -33,46 +49,6 @@ TITLES = {
     "cpu": "a CPU-only build",
     "other": "another platform",
 }
-# The highest minor or patch number, and the highest major number, that a release is taken to have.
-LAST = 99
-LAST_MAJOR = 9999
-# Each library whose first series is told from the later ones doubles the configurations.
-_MOST_SPLIT_LIBRARIES = 3
-
-
-class Span(NamedTuple):
-    """The integers from `low` to `high`, both included."""
-
-    low: int
-    high: int
-
-
-class Versions(NamedTuple):
-    """The versions from `first` to `last`, both included."""
-
-    first: Triple
-    last: Triple
-
-    def part(self, index: int) -> Span:
-        """The major (0), minor (1) or patch (2) numbers among them."""
-        if self.first[:index] == self.last[:index]:
-            return Span(self.first[index], self.last[index])
-        return Span(0, LAST)
-
-    def encoded(self, major: int, minor: int, patch: int) -> Span:
-        ends = [end[0] * major + end[1] * minor + end[2] * patch for end in self]
-        return Span(min(ends), max(ends))
-
-
-EVERY_VERSION = Versions((0, 0, 0), (LAST_MAJOR, LAST, LAST))
-
-
-class LibrarySet(NamedTuple):
-    """The versions of the libraries that `[support]` has ranges for."""
-
-    versions: dict[str, Versions]
-    label: str = ""
-    is_supported: bool = True
 
 
 @dataclass(eq=False)
@@ -122,9 +98,9 @@ class Universe:
         self.libraries: dict[str, dict[Versions, Mask]] = {name: {} for name in support.library_ranges}
         self.outdated: Mask = 0
         """Those whose libraries may be outside their ranges."""
-        library_sets = _library_sets(support.library_ranges)
+        sets = library_sets(support.library_ranges)
         for toolkit in self.toolkits:
-            for library_set in library_sets:
+            for library_set in sets:
                 self._add(toolkit, library_set)
         self.all: Mask = (1 << len(self.configurations)) - 1
         self.listed = self.where(lambda toolkit: toolkit.listed)
@@ -226,78 +202,6 @@ class Universe:
 def lowest(mask: Mask) -> Mask:
     """The first configuration of a set. A number and its negative share only their lowest bit."""
     return mask & -mask
-
-
-def triple(version: str) -> Triple:
-    major, minor, patch, *_ = (*map(int, re.findall(r"\d+", version)), 0, 0, 0)
-    return major, minor, patch
-
-
-def library_title(name: str) -> str:
-    return LIBRARIES.get(name, name)
-
-
-def meets(promise: str, versions: Versions) -> bool:
-    """Whether the range holds any of the versions."""
-    clauses = SpecifierSet(promise)
-    # If it holds any, it holds one of the two ends, or a version at or just after one that it names.
-    candidates = {versions.first, versions.last}
-    if len(candidates) > 1:
-        for clause, step in product(clauses, (0, 1)):
-            major, minor, patch = triple(clause.version)
-            candidates |= {(major, minor, patch + step), (major, minor + step, 0), (major + step, 0, 0)}
-    for candidate in candidates:
-        if versions.first <= candidate <= versions.last and all(
-            _allows(clause, candidate) for clause in clauses
-        ):
-            return True
-    return False
-
-
-def _allows(clause: Specifier, version: Triple) -> bool:
-    """Unlike in PEP 440, `<=12.9` and `==12.9` take in 12.9's patch releases."""
-    ignores_patches = clause.operator in ("<=", "==") and clause.version.count(".") == 1
-    parts = version[:2] if ignores_patches else version
-    return clause.contains(".".join(map(str, parts)))
-
-
-def _library_sets(ranges: Mapping[str, str]) -> list[LibrarySet]:
-    """The supported ones, and one for all else, so that a branch for an old library has a taker."""
-    if not ranges:
-        return [LibrarySet({})]
-    sets = [LibrarySet({})]
-    for index, (name, promise) in enumerate(ranges.items()):
-        first, last = _ends(name, promise)
-        parts = {Versions(first, last): ""}
-        # `MAJOR > 2 || (MAJOR == 2 && MINOR >= 10)` can be decided only with the series apart.
-        if first[1:] != (0, 0) and first[0] < last[0] and index < _MOST_SPLIT_LIBRARIES:
-            later = f" with {library_title(name)} {first[0] + 1} or later"
-            parts = {Versions(first, (first[0], LAST, LAST)): "", Versions((first[0] + 1, 0, 0), last): later}
-        sets = [
-            LibrarySet({**earlier.versions, name: versions}, earlier.label + label)
-            for earlier in sets
-            for versions, label in parts.items()
-        ]
-    return [*sets, LibrarySet(dict.fromkeys(ranges, EVERY_VERSION), " with an unsupported library", False)]
-
-
-def _ends(name: str, promise: str) -> Versions:
-    """The oldest and the newest version in a library's range. A gap between them counts as supported."""
-    if promise == "any":
-        return EVERY_VERSION
-    candidates = set(EVERY_VERSION)
-    for clause in SpecifierSet(promise):
-        major, minor, patch = triple(clause.version)
-        # `>=90000` for `>=9.0` would make every branch for a real release dead.
-        if major > LAST_MAJOR or (name in LIBRARIES and major > LAST // 4) or max(minor, patch) > LAST:
-            raise UsageError(f'[support] {name} = "{promise}": write the version with dots, like ">=9.1".')
-        for step in (-1, 0, 1):
-            candidates |= {(major, minor, patch + step), (major, minor + step, 0), (major + step, 0, 0)}
-            candidates |= {(major, minor + step, LAST), (major + step, LAST, LAST)}
-    allowed = [one for one in candidates if min(one) >= 0 and meets(promise, Versions(one, one))]
-    if not allowed:
-        raise UsageError(f'[support] {name} = "{promise}" holds no release; correct the range.')
-    return Versions(min(allowed), max(allowed))
 
 
 def _toolkits(releases: list[Release], support: Support) -> list[Toolkit]:

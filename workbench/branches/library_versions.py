@@ -4,11 +4,13 @@ import re
 from functools import cached_property
 
 from workbench.branches.bundled_libraries import bundled
-from workbench.branches.configurations import EVERY_VERSION, Mask, Span, Universe, Versions, library_title
+from workbench.branches.configurations import Mask, Universe
 from workbench.branches.declared_libraries import DeclaredLibraries
+from workbench.branches.library_sets import library_title
 from workbench.branches.source import without_comments
 from workbench.branches.tree import SourceTree
 from workbench.branches.version_macros import ANY, LIBRARY_MACROS, MACROS
+from workbench.branches.versions import EVERY_VERSION, Span, Versions
 from workbench.matrix.support import LIBRARIES
 
 _CCCL_IN_THE_TREE = re.compile(r"(^|/)(thrust/version\.h|cub/version\.cuh)$")

@@ -2,13 +2,10 @@
 
 import fnmatch
 import re
-import tomllib
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
-
-import msgspec
 
 from workbench.branches import version_macros
 from workbench.branches.build_scripts import BuildScripts
@@ -20,7 +17,8 @@ from workbench.branches.imitations import Imitations
 from workbench.branches.includes import Includes, IncludeTarget
 from workbench.branches.library_versions import LibraryVersions
 from workbench.branches.other_platforms import OtherPlatforms
-from workbench.branches.source import IDENTIFIER, Definition, Directive, parse_definition
+from workbench.branches.source import Definition, Directive
+from workbench.branches.stated_facts import formula, with_preset
 from workbench.branches.tree import SourceTree, list_files, repository_top, suffix
 from workbench.branches.version_macros import ANY, ARCH, CUDA_COMPILER, FLAGS, MACROS, TOOLKIT, Provider
 from workbench.errors import UsageError
@@ -163,7 +161,7 @@ class SourceProject:
         found: dict[str, dict[Definition, Mask]] = {}
         for mask, table in tables:
             for head, body in table.items():
-                name, definition = _formula(head, body)
+                name, definition = formula(head, body)
                 # A later table overrides the earlier ones, in its own configurations.
                 masks = {earlier: other & ~mask for earlier, other in found.get(name, {}).items()}
                 found[name] = {**masks, definition: masks.get(definition, 0) | mask}
@@ -308,7 +306,7 @@ def open_project(path: Path, config: Config, support: Support) -> SourceProject:
     if not path.exists():
         raise UsageError(f"{path} does not exist; name a file or folder of the project.")
     root = _root(path, config)
-    facts = _with_preset(config.file.branches)
+    facts = with_preset(config.file.branches)
     check_names(support, facts)
     universe = Universe(config.catalog, support, facts.oldest_arch)
     scope = "" if path == root else path.relative_to(root).as_posix()
@@ -341,45 +339,3 @@ def _root(path: Path, config: Config) -> Path:
     if own and (top is None or config.root.is_relative_to(top)):
         return config.root
     return top or folder
-
-
-def _with_preset(own: Branches) -> Branches:
-    if own.preset is None:
-        return own
-    presets = tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
-    if own.preset not in presets:
-        raise UsageError(f"[branches] preset = {own.preset!r} is not known; use one of {', '.join(presets)}.")
-    preset = msgspec.convert(presets[own.preset], Branches)
-    # The last match wins, so a project's own patterns must come after the preset's.
-    inherited_only = {pattern: named for pattern, named in preset.only.items() if pattern not in own.only}
-    platforms = {**preset.define_on, **own.define_on}
-    return msgspec.structs.replace(
-        own,
-        exclude=preset.exclude + own.exclude,
-        only=inherited_only | own.only,
-        define=preset.define | own.define,
-        define_on={
-            platform: preset.define_on.get(platform, {}) | own.define_on.get(platform, {})
-            for platform in platforms
-        },
-        options=preset.options | own.options,
-        prelude=preset.prelude | own.prelude,
-        hipify=preset.hipify or own.hipify,
-    )
-
-
-def _formula(head: str, body: str) -> tuple[str, Definition]:
-    """A formula is an expression, not text: it and its parameters are put in parentheses."""
-    name = IDENTIFIER.match(head)
-    if not name or not re.fullmatch(r"(\([\w\s,.]*\))?", head[name.end() :]) or "\n" in body:
-        raise UsageError(f'[branches] cannot define {head!r}; write it like "NAME" or "NAME(a,b)" = "a + b".')
-    parameters, tokens = parse_definition(f"{head[name.end() :]} {body}")
-    if tokens.count("(") != tokens.count(")"):
-        raise UsageError(f"[branches] the definition of {head} has unbalanced parentheses; correct it.")
-    result: list[str] = []
-    for token in tokens:
-        if token in (parameters or ()) and "##" not in tokens:
-            result += ("(", token, ")")
-        else:
-            result.append(TOOLKIT + token if token in MACROS else token)
-    return name[0], Definition(parameters, ("(", *result, ")") if len(result) > 1 else tuple(result))

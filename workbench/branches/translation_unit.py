@@ -16,8 +16,9 @@ from workbench.branches.derived_macros import DerivedMacros
 from workbench.branches.evaluation import Evaluator
 from workbench.branches.expansion import expansions
 from workbench.branches.expression import MacroNode, MacroState, Meaning, Opaque, Token, VendorValue, parse
-from workbench.branches.includes import IncludeTarget, may_override, spelling
+from workbench.branches.includes import IncludeTarget, spelling
 from workbench.branches.logic import Condition, Logic, TooHard
+from workbench.branches.macro_events import MacroEvents
 from workbench.branches.misleading_files import doubt_about
 from workbench.branches.project import TOOLKIT, SourceProject
 from workbench.branches.scripts.switch_states import cmake_switch_state, where_defined
@@ -28,94 +29,20 @@ from workbench.branches.version_macros import MACROS, NAMES, Provider
 MAX_CONDITION = 4000
 MAX_FRAMES = 400
 """Inclusions read for one file. Headers that include each other, as in Kokkos, give them without end."""
-_MOST_GATES = 20
 _MAY_BE_OVERRIDDEN = "the build may define {} too; if so, give its value with `define` in [branches]"
 
 
-class ProjectAnalysis:
+class ProjectAnalysis(MacroEvents):
     """What all files of one project share."""
 
     def __init__(self, project: SourceProject) -> None:
-        self.project = project
+        super().__init__(project)
         self.derived = DerivedMacros(project)
         self.logic = Logic(project.universe.all)
         self.evaluator = Evaluator(self.logic, project.values)
         self.misplaced: dict[Directive, str] = {}
         """The guards that let in a release which lacks what they protect, each with the reason."""
-        self._touching: dict[str, set[str]] = {}
-        self._events: dict[tuple[str, str], list[Directive]] = {}
         self._defined_in: dict[str, Mask] = {}
-        self._read_once: dict[str, list[str | Provider]] = {}
-
-    def touching(self, name: str) -> set[str]:
-        """The files whose inclusion may change this macro."""
-        if name not in self._touching:
-            includes = self.project.includes
-            providing = includes.providing(MACROS[name].provider) if name in MACROS else []
-            self._touching[name] = includes.leading_to(
-                [*self.project.tree.definers.get(name, ()), *providing]
-            )
-        return self._touching[name]
-
-    def read_once(self, name: str) -> list[str | Provider]:
-        """All that can change a macro; nothing if one of them can do so a second time."""
-        if name not in self._read_once:
-            headers: list[str | Provider] = [*self._gates(name)]
-            if name in MACROS and (headers or name not in self.project.tree.definers):
-                headers.append(MACROS[name].provider)
-            self._read_once[name] = [] if self._may_be_overridden(name) else headers
-        return self._read_once[name]
-
-    def _gates(self, name: str) -> list[str]:
-        """Headers that are read once, and that every way to a definition of this macro leads through."""
-        gates, seen = [], set(self.project.tree.definers.get(name, ()))
-        waiting = sorted(seen)
-        while waiting:
-            path = waiting.pop()
-            source, includers = self.project.tree.source(path), self.project.includes.includers(path)
-            if source is None or name in source.restored or len(seen) > _MOST_GATES:
-                return []
-            if source.once:
-                gates.append(path)
-            else:
-                waiting += sorted(includers - seen)
-                seen |= includers
-        return gates
-
-    def _may_be_overridden(self, name: str) -> bool:
-        tree = self.project.tree
-        computing = (path for path in self.touching(name) if tree.summaries[path].computes_an_include)
-        sources = map(tree.source, computing)
-        return name not in NAMES and any(source is None or may_override(source, name) for source in sources)
-
-    def mentioning(self, name: str) -> set[str]:
-        """The files that may test this macro, or define another from it."""
-        summaries = self.project.tree.summaries
-        return {
-            path for path, summary in summaries.items() if name in summary.tested or name in summary.in_bodies
-        }
-
-    def events(self, path: str, source: ParsedSource, name: str) -> list[Directive]:
-        """The directives of a file that may change this macro."""
-        if name in source.restored:
-            raise TooHard(f"{path} restores {name} with pop_macro")
-        if (path, name) not in self._events:
-            events = list(source.macros.get(name, ()))
-            if path in self.touching(name):
-                if name not in NAMES and may_override(source, name):
-                    raise TooHard(f"a computed include in {path} may change {name}")
-                resolve = self.project.includes.resolve
-                events += [
-                    include
-                    for include in source.includes
-                    if self.touches(resolve(path, spelling(include)), name)
-                ]
-            self._events[path, name] = sorted(events, key=lambda event: event.hash)
-        return self._events[path, name]
-
-    def touches(self, target: IncludeTarget, name: str) -> bool:
-        provides = name in MACROS and MACROS[name].provider in target.providers
-        return provides or not self.touching(name).isdisjoint(target.files)
 
     def defined_in(self, name: str) -> Mask:
         """The configurations in which a macro that no vendor defines may arrive from outside a file."""

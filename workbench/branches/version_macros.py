@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from workbench.branches.bundled_libraries import bundled
-from workbench.branches.configurations import EVERY_VERSION, LAST, Span, Toolkit, Triple, Versions
+from workbench.branches.configurations import Toolkit
+from workbench.branches.versions import EVERY_VERSION, LAST, Span, Triple, Versions
 from workbench.vendors.records import Vendor
 
 Encoding = Callable[[Toolkit], Span | None]

@@ -58,6 +58,8 @@ class CMakeBuild:
     folders: list[Folder] = field(default_factory=list)
     scripts: dict[str, list[Mention]] = field(default_factory=dict)
     """The CMake files that run."""
+    unfinished: set[str] = field(default_factory=set)
+    """Those of them that were too large to follow to their end."""
     files: dict[str, list[Mention]] = field(default_factory=dict)
     toolkits: dict[str, list[ToolkitUse]] = field(default_factory=dict)
     """By platform."""

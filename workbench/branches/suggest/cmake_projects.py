@@ -109,7 +109,7 @@ class CMakeProjects:
         return suffix(path) in UNITS and self.unfollowed_naming(posixpath.basename(path)) is not None
 
     def unfollowed_naming(self, word: str) -> str | None:
-        """A CMake file that no project is seen to run, and that has this word."""
+        """A CMake file that was not followed to its end, and that has this word."""
         return self._unfollowed_words.get(word)
 
     @cached_property
@@ -117,7 +117,8 @@ class CMakeProjects:
         found: dict[str, str] = {}
         for path in self._tree.of_language("cmake"):
             # A template is for the projects that use this one.
-            if path not in self._entered and not path.endswith(".in"):
+            is_unfinished = any(path in project.build.unfinished for project in self.projects)
+            if is_unfinished or (path not in self._entered and not path.endswith(".in")):
                 words = re.findall(r"(?:-D)?(\w[\w+-]*(?:\.\w+)*)", self._tree.text(path))
                 found |= dict.fromkeys(words, path)
         return found

@@ -1,11 +1,9 @@
 """Runs a CMake project once, for all settings of its options at the same time. Nothing is executed."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from workbench.branches.logic import Condition, TooHard
 from workbench.branches.scripts.outline import (
@@ -14,35 +12,27 @@ from workbench.branches.scripts.outline import (
     Statement,
     cmake_words,
     outline_cmake,
-    statements_in,
 )
 from workbench.branches.source import Unbalanced
 from workbench.branches.suggest.cmake_assignments import Assignments, flat, only_text
 from workbench.branches.suggest.cmake_build import CMakeBuild, Folder, Mention
 from workbench.branches.suggest.cmake_effects import Effects
 from workbench.branches.suggest.cmake_paths import BINARIES, CMakePaths, absolute
+from workbench.branches.suggest.cmake_routines import Routine, Routines, command_of
 from workbench.branches.suggest.cmake_tests import CMakeTest
 from workbench.branches.suggest.cmake_values import MARK, Item, Scope, Value, Variables
 from workbench.branches.tree import SourceTree
 
 MAX_COMMANDS = 400_000
+MAX_COMMANDS_IN_A_FOLDER = 25_000
 MAX_EFFORT = 3_000_000
 _MAX_DEPTH = 40
 _MAX_TURNS = 24
 _BLOCKS = ("function", "macro", "foreach", "while", "block")
-_IDLE = re.compile(r"message|add_test|add_dependencies|source_group|set_\w*propert\w+|\w+_directories")
-_LOCAL = re.compile(
-    r"(else)?if|else|foreach|return|(un)?set|list|string|math|cmake_parse_arguments|get_\w+|file"
-)
-_MATTERS = re.compile(r"-D|COMPILE_|\bSOURCES\b|-fsycl|PARENT_SCOPE|PROPAGATE|CACHE|_ERROR|WRITE|COPY|READ")
 
 
-class _Routine(NamedTuple):
-    path: str
-    head: Statement
-    parameters: list[str]
-    is_macro: bool
-    when: Condition
+class _FolderTooLarge(Exception):
+    pass
 
 
 @dataclass
@@ -68,13 +58,12 @@ class _Run:
         self._logic = self._variables.logic
         self.build = CMakeBuild(self._variables)
         self._effects = Effects(self.build, tree, paths)
-        self._routines: dict[str, list[_Routine]] = {}
+        self._routines = Routines(self._variables)
         self._outlines: dict[str, list[OutlineItem]] = {}
         self._words: dict[Statement, list[str]] = {}
-        self._idle: dict[Statement, bool] = {}
         self._exits: list[_Exit] = []
         self._open: list[str] = []
-        self._commands_left = MAX_COMMANDS
+        self._commands_left, self._left_in_folder = MAX_COMMANDS, MAX_COMMANDS_IN_A_FOLDER
         self._folder = Folder(posixpath.dirname(top), self._logic.true, top)
         self._know("CMAKE_SOURCE_DIR", absolute(self._folder.path))
         self._know("CMAKE_BINARY_DIR", BINARIES)
@@ -96,8 +85,23 @@ class _Run:
         with self._new_scope(when):
             self._know("CMAKE_CURRENT_SOURCE_DIR", absolute(self._folder.path))
             self._know("CMAKE_CURRENT_BINARY_DIR", BINARIES)
-            self._enter_file(path, when, place)
+            state = (self._variables.scope, self._exits, list(self._open), self._left_in_folder)
+            self._left_in_folder = MAX_COMMANDS_IN_A_FOLDER
+            try:
+                self._enter_file(path, when, place)
+            except _FolderTooLarge:
+                self._give_up(path, when, place)
+            self._variables.scope, self._exits, self._open, self._left_in_folder = state
         self._folder = outer
+
+    def _give_up(self, script: str, when: Condition, place: str) -> None:
+        """On a folder, most often one of tests. It may compile all that is in it, and whatever it names."""
+        if self._folder is self.build.folders[0]:
+            raise TooHard("it is too large")
+        self.build.unfinished.add(script)
+        for path in self._tree.paths:
+            if path.startswith(f"{self._folder.path}/"):
+                self.build.files.setdefault(path, []).append(Mention(when, place, self._folder, None))
 
     def _enter_file(self, path: str, when: Condition, place: str) -> None:
         self.build.scripts.setdefault(path, []).append(Mention(when, place, self._folder, None))
@@ -146,21 +150,24 @@ class _Run:
 
     def _command(self, path: str, statement: Statement, when: Condition) -> None:
         self._commands_left -= 1
+        self._left_in_folder -= 1
+        if self._left_in_folder < 0:
+            raise _FolderTooLarge
         if self._commands_left < 0 or self._logic.effort > MAX_EFFORT:
             raise TooHard("it is too large")
         if statement not in self._words:
             self._words[statement] = cmake_words(statement.code)
         name, *words = self._words[statement]
         command, place = name.lower(), f"{path}:{statement.line}"
-        if self._is_idle(statement):
+        if self._routines.is_idle(statement):
             return
         arguments = [self._variables.argument(word, when) for word in words[1:-1]]
         if command in _BLOCKS:
             self._open_block(command, path, statement, arguments, when)
         elif command in ("return", "break", "continue"):
             self._leave(command, when)
-        elif command in self._routines:
-            for routine in self._routines[command]:
+        elif command in self._routines.by_name:
+            for routine in self._routines.by_name[command]:
                 self._call(command, routine, flat(arguments), self._logic.both(when, routine.when))
         elif command in ("include", "add_subdirectory"):
             self._follow(command, arguments[0] if arguments else [], place)
@@ -169,30 +176,6 @@ class _Run:
                 self._effects.note_flags(command, arguments, place)
             if not Assignments(self._variables, arguments, when).run(command):
                 self._effects.run(command, arguments, when, place, self._folder)
-
-    def _is_idle(self, statement: Statement) -> bool:
-        """Whether a command cannot bear on a toolkit, a source or a macro. Most of those for tests cannot."""
-        if statement not in self._idle:
-            # This is stored first, in case a function calls itself.
-            self._idle[statement] = False
-            command = _command_of(statement)
-            if command in self._routines:
-                is_idle = all(map(self._keeps_to_itself, self._routines[command]))
-            else:
-                is_idle = bool(_IDLE.fullmatch(command))
-            self._idle[statement] = is_idle and not _MATTERS.search(statement.code)
-        return self._idle[statement]
-
-    def _keeps_to_itself(self, routine: _Routine) -> bool:
-        for statement in statements_in(routine.head.body):
-            command = _command_of(statement)
-            # To pass over a check of the arguments only lets in more builds.
-            is_local = command == "message" or (
-                _LOCAL.fullmatch(command) and not _MATTERS.search(statement.code)
-            )
-            if not is_local and not self._is_idle(statement):
-                return False
-        return not routine.is_macro
 
     def _leave(self, command: str, when: Condition) -> None:
         # From the innermost: a loop's turn, that loop, and so on out to the file or the function.
@@ -222,11 +205,7 @@ class _Run:
         variables = self._variables
         if kind in ("function", "macro"):
             name, *parameters = [only_text(argument) for argument in arguments] or [""]
-            earlier = self._routines.get(name.lower(), [])
-            others = [one._replace(when=self._logic.without(one.when, when)) for one in earlier]
-            routine = _Routine(path, head, parameters, kind == "macro", when)
-            self._idle.clear()
-            self._routines[name.lower()] = [*(one for one in others if one.when), routine]
+            self._routines.define(name.lower(), Routine(path, head, parameters, kind == "macro", when))
         elif kind == "foreach" and arguments:
             self._loop(path, head, only_text(arguments[0]), self._turns(arguments[1:], when), when)
         else:
@@ -272,10 +251,10 @@ class _Run:
         self._exits.pop()
         variables.scope.variables[variable] = outer
 
-    def _call(self, name: str, routine: _Routine, given: Value, when: Condition) -> None:
+    def _call(self, name: str, routine: Routine, given: Value, when: Condition) -> None:
         if not when:
             return
-        bound = self._bound(routine.parameters, self._variables.within(given, when), when)
+        bound = self._routines.bound(routine.parameters, self._variables.within(given, when), when)
         if not routine.is_macro:
             with self._new_scope(when):
                 self._variables.scope.variables |= bound
@@ -289,31 +268,6 @@ class _Run:
             variables.pop(key, None)
         variables |= outer
 
-    def _bound(self, parameters: list[str], given: Value, when: Condition) -> dict[str, Value]:
-        """Each parameter gets, in each build, the first item that is left there."""
-        bound, rest = {"ARGV": given}, given
-        for index in range(max(len(parameters), min(len(given), 4))):
-            if index == len(parameters):
-                bound["ARGN"] = rest
-            chosen: Value = []
-            waiting, position = when, 0
-            while waiting and position < len(rest):
-                chosen += self._variables.within([rest[position]], waiting)
-                chosen_here, waiting = waiting, self._logic.without(waiting, rest[position].when)
-                left = Item(rest[position].text, self._logic.without(rest[position].when, chosen_here))
-                rest = [*rest[:position], left, *rest[position + 1 :]]
-                position += 1
-            rest = [item for item in rest if item.when]
-            bound[f"ARGV{index}"] = chosen
-            if index < len(parameters):
-                bound[parameters[index]] = self._variables.split(chosen)
-        bound.setdefault("ARGN", rest)
-        return bound
-
-
-def _command_of(statement: Statement) -> str:
-    return statement.code.partition("(")[0].strip().lower()
-
 
 def _nested(items: list[OutlineItem]) -> list[OutlineItem]:
     """Moves the commands of each function, macro and loop into the body of its first line."""
@@ -324,7 +278,7 @@ def _nested(items: list[OutlineItem]) -> list[OutlineItem]:
                 head.body = _nested(head.body)
             blocks[-1].append(item)
             continue
-        command = _command_of(item)
+        command = command_of(item)
         if command.startswith("end") and command.removeprefix("end") in _BLOCKS and len(blocks) > 1:
             blocks.pop()
             continue
