@@ -29,6 +29,7 @@ def without_bystanders(
         name
         for name in sorted(old.keys() & head.tree.definers.keys() - explained)
         if old[name] == new[name]
+        and not (name in old_values and _is_a_constant(name, head))
         and all(
             _is_settled(name, name in old_values | new_values, path, project, source)
             for project, source in zip(projects, sources, strict=True)
@@ -45,16 +46,23 @@ def _tests(source: ParsedSource) -> list[Directive]:
 
 
 def _uses(source: ParsedSource) -> tuple[Counter[str], set[str]]:
-    """How often its conditions name each macro, and whose values they use. A call may paste its arguments."""
+    """How many conditions name each macro, and whose values they use. A call may paste its arguments."""
     times: Counter[str] = Counter()
     evaluated: set[str] = set()
     in_calls: set[str] = set()
     for test in _tests(source):
         tokens, calls = split_calls(test.condition)
-        times.update(name for _, name in macros_in(tokens))
+        times.update({name for _, name in macros_in(tokens)})
         evaluated.update(name for name, _ in value_uses(tokens))
         in_calls.update(*calls.values())
     return Counter({name: count for name, count in times.items() if name not in in_calls}), evaluated
+
+
+def _is_a_constant(name: str, project: SourceProject) -> bool:
+    """Such as a threshold with a name, which is cheaper to follow than to guess."""
+    sources = filter(None, map(project.tree.source, project.tree.definers[name]))
+    definitions = [directive for source in sources for directive in source.macros.get(name, ())]
+    return len(definitions) == 1 and definitions[0].names == {name}
 
 
 def _ingredients(name: str, project: SourceProject) -> set[str] | None:
