@@ -2,9 +2,9 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from workbench.branches.project import TOOLKIT
@@ -19,7 +19,7 @@ from workbench.branches.proof.operands import find_open_operands
 from workbench.branches.proof.places import ChangedPlaces
 from workbench.branches.proof.preprocessor import MARK, Preprocessor, ValueNeeded
 from workbench.branches.proof.sides import Sides
-from workbench.branches.proof.trial_families import PreprocessorTrial
+from workbench.branches.proof.trial_families import Macros, PreprocessorTrial
 from workbench.branches.proof.trials import IMITATED, TrialMaker
 from workbench.branches.source import (
     IDENTIFIER,
@@ -36,6 +36,7 @@ BATCH_BYTES = 16 << 20
 MAX_BYTES = 512 << 20
 _LINE_MARKER = re.compile(r'# (\d+) "')
 _LITERAL = re.compile(LITERAL, re.DOTALL)
+_Enough = Callable[[list[LineDifference]], bool]
 
 
 def prove_c(change: FileChange, sides: Sides) -> list[HunkJudgement]:
@@ -68,10 +69,31 @@ def _differences(
         quick = _Proof(change, sources, sides, exact=False).run()
     except CannotJudge:
         return _Proof(change, sources, sides, exact=True).run()
+    return _confirmed(change, sources, sides, quick[0]) if quick[0] else quick
+
+
+def _confirmed(
+    change: FileChange, sources: list[ParsedSource], sides: Sides, rough: list[LineDifference]
+) -> tuple[list[LineDifference], str]:
+    """A rough proof's differences may lie in builds that cannot exist. Its other hunks are proved."""
+    confirmed: list[LineDifference] = []
+    suspects = [judgement.verdict != "equivalent" for judgement in change.judged(rough, "")]
+
+    def is_enough(differences: list[LineDifference]) -> bool:
+        confirmed[:] = differences
+        judgements = zip(change.judged(differences, ""), suspects, strict=True)
+        return all(judgement.verdict == "changed" for judgement, is_suspect in judgements if is_suspect)
+
     try:
-        return _Proof(change, sources, sides, exact=True).run() if quick[0] else quick
-    except CannotJudge:
-        return quick
+        return _Proof(change, sources, sides, exact=True).run(is_enough)
+    except CannotJudge as problem:
+        doubted = [
+            one._replace(verdict="unjudged", why=f"{one.why}, but {problem}")
+            if one.verdict == "changed"
+            else one
+            for one in rough
+        ]
+        return confirmed + doubted, "the same tokens"
 
 
 def _parsed(change: FileChange, sides: Sides) -> list[ParsedSource]:
@@ -81,7 +103,7 @@ def _parsed(change: FileChange, sides: Sides) -> list[ParsedSource]:
 class _Proof:
     def __init__(self, change: FileChange, sources: list[ParsedSource], sides: Sides, exact: bool) -> None:
         self._change, self._sides, derived = change, sides, sides.derived
-        conditions = (part for source in sources for chain in source.chains for part in chain)
+        conditions = (part for source in sources for parts in source.chains for part in parts)
         tested = self._tested = {name for part in conditions if part.condition for name in part.names}
         # The headers that define a switch may have been read already, by whoever includes this file.
         earlier = sorted({home for name in tested if (home := derived.home(name))} - {change.path})
@@ -97,23 +119,24 @@ class _Proof:
         self._names = {name for group in self._groups for name in group.names}
         self._operands = find_open_operands(self._dependencies)
 
-    def run(self) -> tuple[list[LineDifference], str]:
+    def run(self, is_enough: _Enough | None = None) -> tuple[list[LineDifference], str]:
         """The differences, and what to say of a hunk that has none.
 
         A macro is varied only once the preprocessor has asked for its value. Until then it is idle.
+        With `is_enough`, the search ends as soon as that accepts the differences found so far.
         """
         names = {name.removeprefix(TOOLKIT) for name in self._names}
         idle = names - (self._tested & NAMES)
         idle |= {IMITATED + name for name in names & NAMES}
         while True:
             try:
-                return self._attempt(idle)
+                return self._attempt(idle, is_enough)
             except ValueNeeded as needed:
                 if idle.isdisjoint(needed.names):
                     raise CannotJudge(f"the preprocessor finds no number in {min(needed.names)}") from needed
                 idle -= needed.names
 
-    def _attempt(self, idle: set[str]) -> tuple[list[LineDifference], str]:
+    def _attempt(self, idle: set[str], is_enough: _Enough | None) -> tuple[list[LineDifference], str]:
         dependencies, operands = self._dependencies, self._operands
         maker = TrialMaker(dependencies, operands, self._groups, idle, self._sides.switches)
         families = [maker.families(group) for group in self._groups]
@@ -130,14 +153,16 @@ class _Proof:
             def run(trials: list[PreprocessorTrial]) -> list[Courses]:
                 return list(zip(sides[BASE].courses(trials), sides[HEAD].courses(trials), strict=True))
 
-            explored = Exploration(dependencies, operands, self._groups).trials(families, run)
-            # Preprocessing the whole file is costly, so it is done once for each set of arms that is taken.
-            # Trials without a doubt come first, so that a difference is blamed on one of them if it can be.
-            distinct: dict[object, PreprocessorTrial] = {}
-            for trial, (base, head) in sorted(explored, key=lambda found: bool(found[0].doubt)):
-                distinct.setdefault((base.arms, head.arms), trial)
-            differences = list(self._compare(sides, list(distinct.values())))
-        return differences, f"the same tokens in {counted(len(explored), 'configuration')}"
+            rounds = Exploration(dependencies, operands, self._groups).rounds(families, run)
+            differences: list[LineDifference] = []
+            tried: set[Macros] = set()
+            compared: set[object] = set()
+            for explored in rounds if is_enough else [list(chain.from_iterable(rounds))]:
+                tried.update(trial.macros for trial, _ in explored)
+                differences += self._compare(sides, _distinct(explored, compared))
+                if is_enough and is_enough(differences):
+                    break
+        return differences, f"the same tokens in {counted(len(tried), 'configuration')}"
 
     def _private_macros(self) -> set[str]:
         """Those that only one version has and no other file can see, and those that are gone for good."""
@@ -187,6 +212,22 @@ class _Proof:
         if doubt:
             return LineDifference(side, line, "unjudged", f"{why}, but {doubt}", trial.configuration)
         return LineDifference(side, line, "changed", why, trial.configuration)
+
+
+def _distinct(
+    explored: list[tuple[PreprocessorTrial, Courses]], compared: set[object]
+) -> list[PreprocessorTrial]:
+    """Preprocessing the whole file is costly, so it is done once for each set of arms, as `compared` notes.
+
+    Trials without a doubt come first, so that a difference is blamed on one of them if it can be.
+    """
+    distinct = []
+    for trial, (base, head) in sorted(explored, key=lambda found: bool(found[0].doubt)):
+        key = (base.arms, head.arms, bool(trial.doubt))
+        if key not in compared:
+            compared |= {key, (base.arms, head.arms, True)}
+            distinct.append(trial)
+    return distinct
 
 
 def _tokens(code: str) -> list[str]:

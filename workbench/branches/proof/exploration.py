@@ -6,12 +6,15 @@ that one its other values and hold the earlier ones. Any build then agrees with 
 trial read, and so takes the same arms.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
+from workbench.branches.proof.change import HEAD
+from workbench.branches.proof.condition_tokens import macros_in, split_calls
 from workbench.branches.proof.inputs import ConditionInputs, Dependencies
 from workbench.branches.proof.operands import OpenOperands
-from workbench.branches.proof.preprocessor import Course, Evaluated
+from workbench.branches.proof.preprocessor import Course, Defined, Step
 from workbench.branches.proof.trial_families import FORCING, Macros, PreprocessorTrial, TrialFamily
 from workbench.branches.proof.trials import MAX_TRIALS, too_many
 
@@ -31,16 +34,15 @@ class Exploration:
         self, dependencies: Dependencies, operands: OpenOperands, groups: Sequence[ConditionInputs]
     ) -> None:
         self._dependencies, self._operands, self._groups = dependencies, operands, groups
-        self._unknowns: dict[tuple[int, Evaluated], list[str]] = {}
+        self._unknowns: dict[tuple[int, tuple[Step, ...]], list[str]] = {}
 
-    def trials(
+    def rounds(
         self,
         families: Sequence[list[TrialFamily]],
         run: Callable[[list[PreprocessorTrial]], list[Courses]],
-    ) -> list[tuple[PreprocessorTrial, Courses]]:
+    ) -> Iterator[list[tuple[PreprocessorTrial, Courses]]]:
         """`families` has those of each group. Each round of trials takes one `run`."""
         courses: dict[Macros, Courses] = {}
-        found: dict[tuple[Macros, bool], PreprocessorTrial] = {}
         waiting = [_Branch(group, family, {}) for group, own in enumerate(families) for family in own]
         count = len(waiting)
         while waiting:
@@ -48,37 +50,64 @@ class Exploration:
             new = {trial.macros: trial for trial in trials if trial.macros not in courses}
             if new:
                 courses.update(zip(new, run(list(new.values())), strict=True))
+            yield [(trial, courses[trial.macros]) for trial in trials]
             following: list[_Branch] = []
             for branch, trial in zip(waiting, trials, strict=True):
-                found.setdefault((trial.macros, bool(trial.doubt)), trial)
                 following += self._branches(branch, courses[trial.macros])
                 if count + len(following) > MAX_TRIALS:
                     raise too_many(self._groups[branch.group])
             waiting = following
             count += len(waiting)
-        return [(trial, courses[trial.macros]) for trial in found.values()]
 
     def _branches(self, branch: _Branch, courses: Courses) -> Iterator[_Branch]:
         group, family, picks = branch.group, branch.family, dict(branch.picks)
         for course in courses:
-            for test in course.tests:
-                for name in self._read_by(group, test):
-                    if name in family.operands and family.is_open(name, picks) and FORCING not in picks:
-                        yield _Branch(group, family, {**picks, FORCING: 1})
-                        picks[FORCING] = 0
-                    if name not in picks and (count := family.alternatives(name, picks)) > 1:
-                        yield from (_Branch(group, family, {**picks, name: pick}) for pick in range(1, count))
-                        picks[name] = 0
+            if (group, course.steps) not in self._unknowns:
+                self._unknowns[group, course.steps] = list(self._read_in(course.steps, self._groups[group]))
+            for name in self._unknowns[group, course.steps]:
+                if name in family.operands and family.is_open(name, picks) and FORCING not in picks:
+                    yield _Branch(group, family, {**picks, FORCING: 1})
+                    picks[FORCING] = 0
+                if name not in picks and (count := family.alternatives(name, picks)) > 1:
+                    yield from (_Branch(group, family, {**picks, name: pick}) for pick in range(1, count))
+                    picks[name] = 0
 
-    def _read_by(self, group: int, test: Evaluated | str) -> list[str]:
-        """The unknowns that may decide a test, if the group depends on that test. Open operands come last."""
-        if isinstance(test, str):
-            return [test]
-        if (group, test) not in self._unknowns:
-            written, _ = self._dependencies.read_by(test.directive.condition)
-            _, read = self._dependencies.read_by(test.text)
-            operands = self._operands.get(test.directive, ())
-            read = read.union(*(operand.unknowns for operand in operands))
-            names = [*sorted(read), *(operand.switch for operand in operands)]
-            self._unknowns[group, test] = names if written <= self._groups[group].names else []
-        return self._unknowns[group, test]
+    def _read_in(self, steps: Sequence[Step], group: ConditionInputs) -> Iterator[str]:
+        """The unknowns that the group's tests may have read, in order. A test's open operands come last."""
+        definitions: dict[str, list[Defined]] = {}
+        for step in steps:
+            if isinstance(step, str):
+                yield step
+            elif isinstance(step, Defined):
+                earlier = [] if step.is_sure else definitions.get(step.directive.name, [])
+                definitions[step.directive.name] = [*earlier, step]
+            elif _written_in(step.directive.condition) <= group.names:
+                yield from sorted(self._read_by(step.text, definitions))
+                yield from (operand.switch for operand in self._operands.get(step.directive, ()))
+
+    def _read_by(self, condition: str, definitions: Mapping[str, list[Defined]]) -> set[str]:
+        """The macros whose values from before the file's first line may reach a condition."""
+        dependencies = self._dependencies
+        seen = set(_written_in(condition))
+        waiting = list(seen)
+        read: set[str] = set()
+        while waiting:
+            name = waiting.pop()
+            own = definitions.get(name, [])
+            words = set(dependencies.calls.get(name, ())).union(*(definition.body for definition in own))
+            if not any(definition.is_sure for definition in own):
+                read.add(name)
+                formulas = dependencies.versions[HEAD].project.definitions.get(name, ())
+                words.update(*(formula.body for formula in formulas))
+                if name in dependencies.optional:
+                    words.add(dependencies.optional[name])
+            if "##" in words:
+                words |= dependencies.pasted
+            waiting += words - seen
+            seen |= words
+        return read
+
+
+@cache
+def _written_in(condition: str) -> frozenset[str]:
+    return frozenset(name for _, name in macros_in(split_calls(condition)[0]))

@@ -118,21 +118,6 @@ class Dependencies:
         """What a macro may expand to, in either version."""
         return self._bodies.get(name, [])
 
-    def read_by(self, condition: str) -> tuple[set[str], set[str]]:
-        """The macros that are written in a condition, and all that evaluating it may read."""
-        written = {name for _, name in macros_in(split_calls(condition)[0])}
-        read, waiting = set(written), list(written)
-        while waiting:
-            name = waiting.pop()
-            words = set(self.calls.get(name, ())).union(*self.bodies_of(name))
-            if "##" in words:
-                words |= self.pasted
-            if name in self.optional:
-                words.add(self.optional[name])
-            waiting += words - read
-            read |= words
-        return written, read
-
     def changes_before(self, side: int, path: str, place: Directive, names: set[str]) -> int:
         """How many directives above this one may change one of these macros."""
         changes = {directive for name in names for directive in self._changes.get((side, path, name), ())}

@@ -28,7 +28,7 @@ _TRIAL = "WORKBENCH_TRIAL"
 _KNOWN = "WORKBENCH_KNOWN_"
 """Prefixes a macro's name while it has a real definition, so that a call of it can be made."""
 _READ = "WORKBENCH_READ"
-"""With a number in parentheses, says that the preprocessor came to some tests."""
+"""With a number in parentheses, says that the preprocessor took some steps."""
 _READ_MARK = re.compile(rf"{_READ}\((\d+)\)")
 _FROZEN = "WORKBENCH_FROZEN_"
 _WORD_IN_CODE = re.compile(rf"{COMMENT}|{LITERAL}|[\w$]+", re.DOTALL | re.ASCII)
@@ -45,13 +45,25 @@ class Evaluated(NamedTuple):
     """Its condition, or one operand of that."""
 
 
+class Defined(NamedTuple):
+    """A `#define` or `#undef` that the preprocessor passed."""
+
+    directive: Directive
+    body: tuple[str, ...]
+    is_sure: bool
+    """Not so in a template, where the build may leave the line out."""
+
+
+Step = Evaluated | Defined | str
+"""A text is the stand-in for a header, about which the preprocessor asked."""
+
+
 class Course(NamedTuple):
     """The way that the preprocessor takes through one version in one trial."""
 
     arms: tuple[str | Directive, ...]
     """Tells which arms of the changed file it takes, and which definitions of private macros."""
-    tests: list[Evaluated | str]
-    """The conditions that it evaluates, and the stand-ins for headers that it asks about, in order."""
+    steps: tuple[Step, ...]
 
 
 class ValueNeeded(Exception):
@@ -85,7 +97,7 @@ class Preprocessor:
         self._optional = {name: switch for name, switch in dependencies.optional.items() if name in names}
         self._private = private
         self._macros = names.union(private, *(version.source.macros for version in dependencies.versions))
-        self._marks: list[Sequence[Evaluated | Directive | str]] = []
+        self._marks: list[Sequence[Step]] = []
         self._traces: dict[Directive, str] = {}
         self._operands = operands
         self._version = dependencies.versions[side]
@@ -110,10 +122,10 @@ class Preprocessor:
                 text += f"{directive.line}\n"
         courses = []
         for output in self._run(text, trials, "-P"):
-            passed = [test for mark in _READ_MARK.findall(output) for test in self._marks[int(mark)]]
-            definitions = [one for one in passed if isinstance(one, Directive)]
-            tests = [one for one in dict.fromkeys(passed) if not isinstance(one, Directive)]
-            courses.append(Course((*_READ_MARK.sub("", output).split(), *definitions), tests))
+            steps = tuple(step for mark in _READ_MARK.findall(output) for step in self._marks[int(mark)])
+            definitions = (step.directive for step in steps if isinstance(step, Defined))
+            private = [directive for directive in definitions if directive.name in self._private]
+            courses.append(Course((*_READ_MARK.sub("", output).split(), *private), steps))
         return courses
 
     def output(self, trials: Sequence[PreprocessorTrial], is_frozen: bool) -> list[str]:
@@ -142,9 +154,12 @@ class Preprocessor:
     def _traced(self, path: str, directive: Directive) -> str:
         """Each arm of a conditional begins with a mark for the conditions that led there."""
         text, chain = self._directive(path, directive), directive.chain
+        if directive.is_include:
+            return text
         if not chain:
-            # Which definition of a private macro holds is as much a part of the course as which arm.
-            return text + self._mark([directive]) if directive.name in self._private else text
+            filled = self._version.project.filled_in(path, directive)
+            body = directive.definition.body if filled == "no" else (stand_in("TEMPLATE", directive.name),)
+            return text + self._mark([Defined(directive, body, filled in ("no", "value"))])
         mark = "".join(self._trace(part) for part in chain[: chain.index(directive) + 1] if part.condition)
         if directive.keyword != "endif":
             return text + mark
@@ -160,10 +175,10 @@ class Preprocessor:
             self._traces[test] = text + "#endif\n" * len(operands)
         return self._traces[test]
 
-    def _mark(self, tests: Sequence[Evaluated | Directive | str]) -> str:
-        if not tests:
+    def _mark(self, steps: Sequence[Step]) -> str:
+        if not steps:
             return ""
-        self._marks.append(tests)
+        self._marks.append(steps)
         return f"{_READ}({len(self._marks) - 1})\n"
 
     def _directive(self, path: str, directive: Directive) -> str:
