@@ -34,7 +34,9 @@ class DerivedMacros:
             if any(macros.intersection(definition.body) for definition in definitions):
                 found.add(name)
         for path, summary in self._project.tree.summaries.items():
-            if summary.defined and (macros & summary.tested or macros & summary.in_bodies):
+            if summary.defined and not (
+                macros.isdisjoint(summary.tested) and macros.isdisjoint(summary.in_bodies)
+            ):
                 found |= self._defined_from_versions(path)
         return found
 

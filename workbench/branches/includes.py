@@ -48,6 +48,7 @@ class Includes:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
         self._targets: dict[tuple[str, str], IncludeTarget] = {}
         self._copies: dict[tuple[str, ...], bool] = {}
+        self._includers: dict[str, set[str]] = {}
         self._known_includers: dict[str, dict[str, set[str]]] = {}
 
     def resolve(self, includer: str, spelled: str) -> IncludeTarget:
@@ -61,9 +62,10 @@ class Includes:
         found = set(paths)
         waiting = list(found)
         while waiting:
-            new = self.includers(waiting.pop()) - found
-            found |= new
-            waiting += new
+            if includers := self.includers(waiting.pop()):
+                new = includers - found
+                found |= new
+                waiting += new
         return found
 
     def providing(self, provider: Provider) -> list[str]:
@@ -135,14 +137,19 @@ class Includes:
 
     def includers(self, path: str) -> set[str]:
         """The files that may include this one themselves."""
-        name = becomes(path).rpartition("/")[2]
+        if path not in self._includers:
+            self._includers[path] = self._includers_by_file(becomes(path).rpartition("/")[2]).get(path, set())
+        return self._includers[path]
+
+    def _includers_by_file(self, name: str) -> dict[str, set[str]]:
+        """For all files of this name."""
         if name not in self._known_includers:
             includers = self._known_includers[name] = {}
             for spelled in self._spellings.get(name, ()):
                 for user in self._users[spelled]:
                     for file in self.resolve(user, spelled).files:
                         includers.setdefault(file, set()).add(user)
-        return self._known_includers[name].get(path, set())
+        return self._known_includers[name]
 
     def _are_copies(self, paths: tuple[str, ...]) -> bool:
         """Then the choice cannot matter, and following each one would multiply the work at every level."""

@@ -21,6 +21,7 @@ _VERSION_NAME = re.compile(
     r"|CUPY_(?:CUDA|HIP)_VERSION|_?(?:driver|cusparse)\.(?:get_build_version|getVersion)"
     r"|_?runtime\.(?:is_hip|_is_hip_environment)|TEST_WITH_ROCM)\b"
 )
+_VERSION_MARKER = re.compile(r"ersion|VERSION|_hip|ROCM")
 _LIBRARIES = ("cusparse", "_cusparse", "driver", "_driver", "runtime", "_runtime")
 _OWNERS = ("torch", "cupy", "cupyx", "cupy_backends")
 
@@ -58,12 +59,15 @@ def _in_python(text: str) -> str | None:
 
 def _borrowed_name(path: str, text: str) -> str | None:
     """A name that looks like PyTorch's or CuPy's, but comes from somewhere else."""
+    spellings = sorted(set(_VERSION_NAME.findall(text))) if _VERSION_MARKER.search(text) else []
+    if not spellings:
+        return None
     try:
         names = PythonNames(outline_python(text))
     except Unbalanced:
         return None
     package = path.partition("/")[0]
-    for spelled in sorted(set(_VERSION_NAME.findall(text))):
+    for spelled in spellings:
         root = spelled.partition(".")[0]
         origins = names.imports.get(root, set())
         # No import can bring one of Cython's constants, and PyTorch and CuPy know their own names.

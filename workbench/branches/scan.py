@@ -1,5 +1,6 @@
 """Every version guard in a project, and what raising each floor would free."""
 
+import re
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -14,11 +15,14 @@ from workbench.branches.project import SourceProject
 from workbench.branches.scripts import cmake_variables, python_conditions
 from workbench.branches.scripts.cmake_findings import CMakeFindings
 from workbench.branches.scripts.python_findings import PythonFindings
+from workbench.branches.scripts.version_variables import version_variables
 from workbench.branches.source import Unbalanced
 from workbench.branches.translation_unit import ProjectAnalysis
 from workbench.branches.uses.misplaced_guards import misplaced_guards
 from workbench.branches.verdicts import VersionGuard
 from workbench.vendors import VENDORS
+
+_CONTINUED_LINE = re.compile(r"(?<=[(\[,\\])\s*\n")
 
 
 class Saving(msgspec.Struct, frozen=True):
@@ -57,17 +61,32 @@ def _examine(analysis: ProjectAnalysis, only: Collection[str] | None) -> Iterato
         concerned = not analysis.derived.names.isdisjoint(tree.summaries[path].tested)
         if concerned and wanted(path) and (source := tree.source(path)):
             yield CFindings(analysis, path, source)
-    for language, kind, markers, pattern in (
-        ("python", PythonFindings, python_conditions.MARKERS, python_conditions.MAY_HOLD_A_GUARD),
-        ("cmake", CMakeFindings, ("LESS", "GREATER", "EQUAL"), cmake_variables.COMPARES),
+    for language, kind, may_hold_a_guard in (
+        ("python", PythonFindings, _python_may_hold_a_guard),
+        ("cmake", CMakeFindings, _cmake_may_hold_a_guard),
     ):
         for path in tree.of_language(language, only):
             text = tree.text(path)
-            if any(marker in text for marker in markers) and pattern.search(text) and wanted(path):
+            if may_hold_a_guard(text) and wanted(path):
                 try:
                     yield kind(project, analysis.evaluator, path, text)
                 except Unbalanced as problem:
                     tree.unreadable[path] = (problem.line, str(problem))
+
+
+def _python_may_hold_a_guard(text: str) -> bool:
+    if not any(marker in text for marker in python_conditions.MARKERS):
+        return False
+    if python_conditions.MENTIONS_A_VERSION.search(text):
+        return True
+    # Many scripts name a compiler, and parsing each one would take a fifth of the scan.
+    statements = _CONTINUED_LINE.sub(" ", text).split("\n")
+    return bool(version_variables(statements, python_conditions.COMPILERS))
+
+
+def _cmake_may_hold_a_guard(text: str) -> bool:
+    has_a_relation = any(word in text for word in ("LESS", "GREATER", "EQUAL"))
+    return has_a_relation and cmake_variables.COMPARES.search(text) is not None
 
 
 class _Lines(NamedTuple):

@@ -1,5 +1,6 @@
 """`branches scan`, and what all commands that read sources share."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,6 +40,8 @@ def open_with_support(
     from workbench.matrix.config import load_config
     from workbench.matrix.support import override_support
 
+    # The index of a tree is many small objects that live to the end. Collecting is a tenth of a scan.
+    gc.set_threshold(100_000)
     loaded = load_config(config, start=path)
     promised = override_support(loaded.file.support, support or (), loaded.file.branches.libraries)
     return open_project(path, loaded, promised), loaded

@@ -30,7 +30,6 @@ MENTIONS_A_VERSION = re.compile(
 )
 COMPILERS = "nvcc|hipcc|hipconfig|icpx"
 """A script may run one of these, and read a version from what it prints."""
-MAY_HOLD_A_GUARD = re.compile(rf"{MENTIONS_A_VERSION.pattern}|{COMPILERS}")
 MARKERS = ("torch.version.", "_get_torch_", "etVersion", "CUPY_", "get_build_version", *COMPILERS.split("|"))
 SKIP = re.compile(r"@(?:\w+\.)*(skip[iI]f|skipUnless)\s*\(")
 _RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}

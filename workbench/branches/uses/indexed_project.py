@@ -26,7 +26,9 @@ class IndexedProject(SourceProject):
         indexed = cls(
             project.tree, project.universe, project.facts, project.build, project.scope, project.api
         )
-        vars(indexed)["includes"] = project.includes  # It is costly to build twice.
+        # These are costly to build twice.
+        for name in ("includes", "scripts", "library_versions"):
+            vars(indexed)[name] = getattr(project, name)
         return indexed
 
     @property
