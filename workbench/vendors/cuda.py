@@ -63,6 +63,7 @@ CUDA = VendorRecord(
     components=("cudart", "cusparse"),
     release_libraries=("cudart",),
     compiled_in=("nvcc", "gcc", "clang", "cudart"),
+    core_headers=r"cuda_runtime_api\.h|driver_types\.h|include/cuda\.h",
     shared_libraries=(
         "lib(cudart|cusparse|cublas|cusolver|cufft|curand|cufile|cupti|npp|nvrtc|nvJitLink|nvjpeg|hipsparse)"
     ),

@@ -52,6 +52,7 @@ ONEAPI = VendorRecord(
     other_variables="ONEAPI_ROOT|OCL_ICD_(VENDORS|FILENAMES)",
     components=("mkl",),
     compiled_in=("icpx",),
+    core_headers=r"sycl/version\.hpp|mkl_version\.h",
     shared_libraries="lib(mkl_|sycl|dnnl)",
     backend="sycl",
     lacks=("cupy", "legacy"),

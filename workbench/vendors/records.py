@@ -219,6 +219,8 @@ class VendorRecord:
     """Components that a binary reports as they were when it was compiled."""
     shared_libraries: str
     """A pattern for the start of their file names."""
+    core_headers: str
+    """A pattern for headers, one of which any use of the toolkit reads."""
 
     # Suites.
     backend: str

@@ -33,6 +33,7 @@ ROCM = VendorRecord(
     usual_home="/opt/rocm",
     other_variables="HIP_PLATFORM|HSA_OVERRIDE_GFX_VERSION",
     components=("hipsparse",),
+    core_headers=r"hip/hip_runtime_api\.h|hip/hip_version\.h",
     shared_libraries="lib(amdhip64|hip[a-z]+|roc[a-z]+|rccl|MIOpen)",
     backend="cuda",  # One source serves cuSPARSE and hipSPARSE.
 )

@@ -22,7 +22,7 @@ from workbench.runtimes.interface import Command
 from workbench.runtimes.locks import building
 from workbench.runtimes.process import run
 from workbench.snapshot import Snapshot
-from workbench.suites.commands import ccache
+from workbench.suites.commands import ccache, host_headers
 from workbench.suites.commands.jobs import jobs_prelude, jobs_variables
 from workbench.suites.commands.links import require_nothing_built_outside
 from workbench.suites.commands.session import overtime
@@ -74,6 +74,11 @@ def run_build(
         ccache.ccache_prelude(request.cell.toolchain.compiler),
     )
     argv, tracing = traced_shell("".join(preludes) + str(table.build), ours)
+    toolchain = request.cell.toolchain
+    can_mix_toolkits = request.environment.runtime == "local" and not toolchain.on_host
+    # ccache would cache nothing with this variable, and the builds that use it list their headers anyway.
+    if can_mix_toolkits and not ccache.is_among(table.packages):
+        tracing = {**tracing, **host_headers.listing_variables(ours)}
     command = Command(
         ["bash", "-c", _TIMED, "bash", str(ours / "times"), *argv],
         workspace.sources,
@@ -121,6 +126,8 @@ def run_build(
     if request.environment.runtime == "local":
         require_nothing_built_outside(workspace, after, began)
     made = [name for name, stamp in after.items() if stamp and before.get(name) != stamp]
+    if can_mix_toolkits:
+        host_headers.require_own_headers(toolchain, made, ours, cache.root)
     notes = BuildNotes(diagnostics, warnings_in(output), tuple(_the_projects_own(made, workspace)))
     return notes, _cpu_seconds(ours)
 

@@ -27,6 +27,10 @@ def with_ccache(packages: tuple[str, ...]) -> tuple[str, ...]:
     return (*packages, "ccache") if names & {"cmake", "meson"} and "ccache" not in names else packages
 
 
+def is_among(packages: tuple[str, ...]) -> bool:
+    return "ccache" in map(package_name, with_ccache(packages))
+
+
 def lists_all_includes(cell: Cell, table: UserSuite) -> bool:
     """Whether ccache will be told of every file that a compiler reads, in its device pass too.
 

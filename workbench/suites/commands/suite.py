@@ -33,7 +33,7 @@ from workbench.suites.commands.session import CommandSession
 from workbench.suites.commands.workspace import Workspace, tidy
 from workbench.suites.interface import Site
 
-_WORKSPACE_LAYOUT = 2
+_WORKSPACE_LAYOUT = 3
 """Raise it when a workspace that an earlier release made can no longer be used."""
 
 
