@@ -100,6 +100,8 @@ def _compare(stopwatch: Stopwatch, pair: Pair, folder: RunFolder, waiver: Waiver
 
 def _first_row_only(pairs: Sequence[Pair], executor: Executor) -> list[str]:
     """Two releases that the matrix lacks take one row of it, and the verdict must say so."""
+    if pairs[0][0].toolchain.version == pairs[0][1].toolchain.version:
+        return []  # A gate along another axis takes every row.
     vendor = pairs[0][0].toolchain.vendor
     rows = {cell.row for cell in expand(executor.config) if cell.toolchain.vendor == vendor}
     is_listed = any(cell.row is not None for pair in pairs for cell in pair)
