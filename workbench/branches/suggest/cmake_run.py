@@ -26,6 +26,7 @@ from workbench.branches.tree import SourceTree
 MAX_COMMANDS = 400_000
 MAX_COMMANDS_IN_A_FOLDER = 25_000
 MAX_EFFORT = 3_000_000
+_EFFORT_OF_A_COMMAND = 30
 _MAX_DEPTH = 40
 _MAX_TURNS = 24
 _BLOCKS = ("function", "macro", "foreach", "while", "block")
@@ -63,7 +64,8 @@ class _Run:
         self._words: dict[Statement, list[str]] = {}
         self._exits: list[_Exit] = []
         self._open: list[str] = []
-        self._commands_left, self._left_in_folder = MAX_COMMANDS, MAX_COMMANDS_IN_A_FOLDER
+        self._commands_left, self._effort = MAX_COMMANDS, 0
+        self._left_in_folder: float = MAX_COMMANDS_IN_A_FOLDER
         self._folder = Folder(posixpath.dirname(top), self._logic.true, top)
         self._know("CMAKE_SOURCE_DIR", absolute(self._folder.path))
         self._know("CMAKE_BINARY_DIR", BINARIES)
@@ -96,8 +98,6 @@ class _Run:
 
     def _give_up(self, script: str, when: Condition, place: str) -> None:
         """On a folder, most often one of tests. It may compile all that is in it, and whatever it names."""
-        if self._folder is self.build.folders[0]:
-            raise TooHard("it is too large")
         self.build.unfinished.add(script)
         for path in self._tree.paths:
             if path.startswith(f"{self._folder.path}/"):
@@ -150,8 +150,9 @@ class _Run:
 
     def _command(self, path: str, statement: Statement, when: Condition) -> None:
         self._commands_left -= 1
-        self._left_in_folder -= 1
-        if self._left_in_folder < 0:
+        self._left_in_folder -= 1 + (self._logic.effort - self._effort) / _EFFORT_OF_A_COMMAND
+        self._effort = self._logic.effort
+        if self._left_in_folder < 0 and self._folder is not self.build.folders[0]:
             raise _FolderTooLarge
         if self._commands_left < 0 or self._logic.effort > MAX_EFFORT:
             raise TooHard("it is too large")
