@@ -171,3 +171,9 @@ def test_the_comment_above_a_skip_is_its_tests(checkout):
     template = "import cupy\n\n# Sorts the rows.\n{}def test():\n    pass\n"
     skip = '@pytest.mark.skipif(cupy.cuda.runtime.runtimeGetVersion() < 11020, reason="old")\n'
     assert raised(checkout, {"a.py": template.format(skip)})[0]["a.py"] == template.format("")
+
+
+def test_a_test_that_a_macro_is_defined_stays_with_its_comparison(checkout):
+    level = f"{IF_NEW}#ifdef FAST\n#define LEVEL 3\n#endif\n#endif\n"
+    test = "#if defined(LEVEL) && LEVEL >= 2\na;\n#endif\n"
+    assert raised(checkout, {"a.cu": level + test})[0]["a.cu"].endswith(test)

@@ -22,11 +22,18 @@ def simplified(condition: str, may_go: Callable[[str], bool], is_same: Callable[
         return condition
     plain = without_comments(condition)
     for (start, end), cut, group in _operands(plain, (0, len(plain))):
-        if may_go(plain[start:end]) and is_same(plain[: cut[0]] + plain[cut[1] :]):
+        operand, others = plain[start:end], plain[: cut[0]] + plain[cut[1] :]
+        if not _shields(operand, others) and may_go(operand) and is_same(others):
             shorter = condition[: cut[0]] + condition[cut[1] :]
             rest = (group[0], group[1] - (cut[1] - cut[0]))
             return simplified(_without_idle_parentheses(shorter, rest), may_go, is_same)
     return condition
+
+
+def _shields(operand: str, others: str) -> bool:
+    """`defined(X)` adds nothing to `X >= 9`, but without it -Wundef warns."""
+    tested = re.fullmatch(r"[!(\s]*defined[\s(]+(\w+)[\s)]*", operand)
+    return bool(tested and re.search(rf"\b{tested[1]}\b", others))
 
 
 def _operands(text: str, whole: _Range) -> Iterator[tuple[_Range, _Range, _Range]]:
