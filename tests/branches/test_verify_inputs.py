@@ -41,6 +41,13 @@ def test_a_macro_that_brings_its_own_operators_is_followed(checkout):
     assert judge(checkout, before, f"{start}#if EITHER\n#endif\n").exit_code == Exit.BAD
 
 
+def test_a_value_that_the_build_puts_into_a_template_is_varied(checkout):
+    checkout.write("config.h.in", "#cmakedefine LEVEL 1\n")
+    start = '#include "config.h"\n#ifdef LEVEL\n#endif\n'
+    (hunk,) = judge(checkout, f"{start}#if LEVEL == 7\nint a;\n#endif\n", start).hunks
+    assert (hunk.verdict, "LEVEL=7" in hunk.why) == ("changed", True)
+
+
 def test_how_a_macro_that_the_change_leaves_alone_is_defined_does_not_count(checkout):
     reasons = "".join(f"#ifdef OPTION_{number}\n#define FAST\n#endif\n" for number in range(20))
     before = f"{reasons}#if defined(FAST) && CUDART_VERSION >= 11000\nint a;\n#endif\n"

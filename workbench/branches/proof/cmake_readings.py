@@ -40,7 +40,8 @@ class _CMakeDecider:
     def obstacle(self, statement: Statement) -> str | None:
         if statement in self.tests:
             return next(self.tests[statement].obstacles(self.answers), None)
-        if COMPARES_A_VERSION.search(statement.code):
+        # CMake ignores what `else` has in its parentheses.
+        if COMPARES_A_VERSION.search(statement.code) and not re.match(r"(?i)else\s*\(", statement.code):
             return "only a version that `if` or `elseif` tests can be decided"
         return None
 
