@@ -9,11 +9,9 @@ from workbench.branches.scripts.cmake_flag_reach import FlagReach
 from workbench.branches.scripts.cmake_switches import SwitchSite, find_switches
 from workbench.branches.scripts.cmake_variables import COMPARES_A_VERSION
 from workbench.branches.scripts.installed_headers import InstalledHeaders
-from workbench.branches.source import IDENTIFIER
 from workbench.branches.tree import SourceTree
-from workbench.branches.version_macros import BUILD, MACROS, OTHER_SYCL_COMPILERS
+from workbench.branches.version_macros import OTHER_SYCL_COMPILERS
 
-_DEFINITIONS = re.compile(r"-D\w+|(?:compile_definitions\s*\(|define_macros\b)[^)]*")
 _AS_CXX = re.compile(r"""\bLANGUAGE\s+"?CXX\b|-x[ "',]*c\+\+(?!-)|/T[Pp]\b""")
 _CLANG_FOR_CUDA = re.compile(r"--cuda-gpu-arch|-x ?cuda\b|CUDA_COMPILER(_ID)?\b.*[Cc]lang")
 _OTHER_SYCL = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|ComputeCpp)|\b(acpp|syclcc)\b")
@@ -22,14 +20,6 @@ _OTHER_SYCL = re.compile(r"find_package\s*\(\s*(AdaptiveCpp|hipSYCL|OpenSYCL|Com
 class BuildScripts:
     def __init__(self, tree: SourceTree) -> None:
         self._tree = tree
-
-    @cached_property
-    def vendors_macros(self) -> set[str]:
-        """The macros of vendors' headers that a script defines on the command line."""
-        text = re.sub(r"\$\{\w+\}", "", "\n".join(self._texts))
-        words = IDENTIFIER.findall(" ".join(_DEFINITIONS.findall(text)))
-        names = {*words, *(word.removeprefix("D") for word in words)}
-        return {name for name in names & MACROS.keys() if MACROS[name].provider != BUILD}
 
     def names(self, macro: str) -> bool:
         return any(macro in text for text in self._texts)

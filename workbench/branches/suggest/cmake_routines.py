@@ -33,6 +33,9 @@ class Routines:
         self._idle: dict[Statement, bool] = {}
 
     def define(self, name: str, routine: Routine) -> None:
+        # A copy of CMake's module for downloads is large, and no more to be followed than the module itself.
+        if name.startswith(("fetchcontent_", "cpmaddpackage", "cpmfindpackage")):
+            return
         earlier = self.by_name.get(name, [])
         others = [one._replace(when=self._logic.without(one.when, routine.when)) for one in earlier]
         self.by_name[name] = [*(one for one in others if one.when), routine]
