@@ -48,6 +48,16 @@ def test_a_value_that_the_build_puts_into_a_template_is_varied(checkout):
     assert (hunk.verdict, "LEVEL=7" in hunk.why) == ("changed", True)
 
 
+def test_headers_with_more_than_their_guards_are_read_once(checkout):
+    for number in range(30):
+        includes = f'#include "h{number + 1}.h"\n' * 2
+        guard = f"#ifndef H{number}_H\n#define H{number}_H\n"
+        checkout.write(f"h{number}.h", f"#define PUBLIC\n{guard}{includes}#endif\n")
+    checkout.write("h30.h", "#define NEW (CUDART_VERSION >= 11000)\n")
+    start = '#include "h0.h"\n'
+    assert judge(checkout, f"{start}#if NEW\nint a;\n#endif\n", f"{start}int a;\n").exit_code == Exit.OK
+
+
 def test_how_a_macro_that_the_change_leaves_alone_is_defined_does_not_count(checkout):
     reasons = "".join(f"#ifdef OPTION_{number}\n#define FAST\n#endif\n" for number in range(20))
     before = f"{reasons}#if defined(FAST) && CUDART_VERSION >= 11000\nint a;\n#endif\n"

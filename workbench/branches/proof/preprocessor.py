@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,11 +107,28 @@ class Preprocessor:
         self._used: set[str] = set(names)
         folder.mkdir()
         for path in self._needed.keys() - {self._version.path}:
-            lines = [
-                self._traced(path, directive)
-                for directive in sorted(self._needed[path], key=lambda directive: directive.hash)
-            ]
-            self._write(stand_in("FILE", path), self._once(path, "".join(lines)))
+            self._write(stand_in("FILE", path), self._once(path, self._cut_down(path)))
+
+    def _cut_down(self, path: str) -> str:
+        """What stands within an include guard is read once, even if the header has more around that."""
+        source, text = self._version.read(path), ""
+        needed = sorted(self._needed[path], key=lambda directive: directive.hash)
+        for outermost, directives in groupby(needed, lambda directive: directive.enclosing()[-1:]):
+            part = "".join(self._traced(path, directive) for directive in directives)
+            if outermost and not source.once and self._keeps_out(path, outermost[0]):
+                once = stand_in("ONCE", f"{path} {outermost[0].line}")
+                self._used.add(once)
+                part = f"#ifndef {once}\n#define {once}\n{part}#endif\n"
+            text += part
+        return text
+
+    def _keeps_out(self, path: str, test: Directive) -> bool:
+        """Whether this is an include guard whose macro nothing else touches."""
+        source = self._version.read(path)
+        if test not in source.include_guards:
+            return False
+        (name,) = test.names - {"defined"}
+        return self._version.project.tree.definers.get(name) == [path] and len(source.macros[name]) == 1
 
     def courses(self, trials: Sequence[PreprocessorTrial]) -> list[Course]:
         path = self._version.path

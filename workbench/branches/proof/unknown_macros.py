@@ -46,7 +46,9 @@ class UnknownMacros:
                 doubt = f"the release alone does not settle whether {site.path}:{site.line} defines {name}"
             choices = [MacroChoice(doubt=doubt)] if None in values else []
             for value in sorted(filter(None, values)):
-                choices.append(MacroChoice(((name, number(value)),), f"{name}={value}" if doubt else "", doubt))
+                choices.append(
+                    MacroChoice(((name, number(value)),), f"{name}={value}" if doubt else "", doubt)
+                )
             return choices
         return []
 
