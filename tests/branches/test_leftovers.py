@@ -82,3 +82,8 @@ def test_scan_lists_the_guards_on_a_version_that_a_script_reads_from_nvcc(checko
         (3, "unknown"),
         (5, "unknown"),
     ]
+
+
+def test_the_tests_of_a_switch_are_listed_with_the_guard_that_sets_it(checkout):
+    files = {"a.h": "#if CUDA_VERSION < 11000\n#define SLOW\n#endif\n", "b.cpp": "a;\n#ifdef SLOW\n#endif\n"}
+    assert [(one.file, one.line) for one in raised(checkout, files)[1]] == [("a.h", 1), ("b.cpp", 2)]

@@ -1,14 +1,16 @@
 """The version guards that `prune` had to leave, each with the scan's own reason."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from workbench.branches.findings import Chore
 from workbench.branches.floors import LITERAL, Floor
 from workbench.branches.project import SourceProject
 from workbench.branches.prune import chores_of, current_checks
 from workbench.branches.scan import examine
+from workbench.branches.source import Directive
 from workbench.branches.verdicts import Arm, VersionGuard
+from workbench.branches.version_macros import NAMES
 
 
 class LeftGuards:
@@ -76,3 +78,21 @@ def _checks_a_library(arms: list[Arm], floors: Sequence[Floor]) -> bool:
     numbers = (floor.in_library_macro(condition) for floor in floors)
     is_at_the_minimum = any(str(number) in re.findall(r"\d+", condition) for number in numbers)
     return is_at_the_minimum and any(arm.legacy for arm in arms)
+
+
+def tests_of_its_switches(project: SourceProject, path: str, line: int) -> Iterator[Chore]:
+    """If a guard that is left begins on this line, the tests of the macros that it defines go with it."""
+    tree = project.tree
+    source = tree.source(path) if path in tree.summaries else None
+    for name, directives in source.macros.items() if source else ():
+        if name in NAMES or not any(_is_under(directive, line) for directive in directives):
+            continue
+        for user, summary in tree.summaries.items():
+            other = tree.source(user) if name in summary.tested and project.is_selected(user) else None
+            for test in other.directives if other else ():
+                if test.condition and name in test.names:
+                    yield Chore(user, test.line, f"it tests {name}, which the guard at {path}:{line} sets")
+
+
+def _is_under(directive: Directive, line: int) -> bool:
+    return directive.within is not None and directive.within.chain[0].line == line

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from workbench.branches.findings import Chore
 from workbench.branches.floors import Floor
 from workbench.branches.leftovers.comparisons import version_tests
-from workbench.branches.leftovers.guards import LeftGuards
+from workbench.branches.leftovers.guards import LeftGuards, tests_of_its_switches
 from workbench.branches.leftovers.leftover import Kind, Leftover
 from workbench.branches.leftovers.names import named_architectures, named_releases
 from workbench.branches.project import SourceProject
@@ -47,6 +47,9 @@ def find_leftovers(
                 if place in guards.reasons:
                     why += f" ({guards.reasons[place]})"
                 found.setdefault(place, Leftover(page.name, line, why, _kind(page, text)))
+    for place in sorted(found.keys() & guards.reasons.keys()):
+        for chore in tests_of_its_switches(project, *place):
+            found.setdefault((chore.file, chore.line), Leftover(chore.file, chore.line, chore.what, "code"))
     return list(found.values())
 
 
