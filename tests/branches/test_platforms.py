@@ -54,6 +54,15 @@ def test_another_platform_that_the_tree_shows(checkout, start, others):
     assert list(checkout.prune().changes) == ["a.cu"]
 
 
+def test_a_build_with_cuda_turned_off_is_the_cpu_platform(checkout):
+    start = choice("MY_DISABLE_CUDA", "<my_logger.h>")
+    checkout.write("a.cu", start + GUARD)
+    assert list(checkout.prune().changes) == ["a.cu"]
+    checkout.write("workbench.toml", checkout.read("workbench.toml").replace('cpu = "none"', 'cpu = "any"'))
+    checkout.write("a.cpp", start + GUARD)
+    assert "a.cpp" not in checkout.prune().changes
+
+
 def test_it_takes_python_branches_too(checkout):
     assert_unknown(checkout, "a.py", "import torch_musa\n", PYTHON_GUARD, 'other_platforms = "none"')
 

@@ -32,6 +32,7 @@ _FAMILIAR_HEADER = re.compile(
     r"|cu(da|blas|sparse|solver|fft|rand|dnn|tensor|pti|Complex|b/)|nv|nccl|rccl|hip|roc|thrust/"
     r"|sycl/|CL/sycl|dpct/|oneapi/|mkl|ATen/|c10/|torch/|Kokkos|RAJA/|umpire/|alpaka/|Eigen/|boost/"
 )
+_TURNS_CUDA_OFF = re.compile(r"(^|_)(DISABLE|NO|WITHOUT)_(CUDA|GPU)$")
 _SELECTOR = re.compile(r"defined\s*\(?\s*(\w+)\s*\)?")
 
 
@@ -128,6 +129,9 @@ class OtherPlatforms:
             deciding = [arm] if arm.condition else chain[:-2]
             macros = {name for part in deciding for name in part.names} - {"defined"}
             if all(map(self._is_explained, macros)) or any(map(version_macros.tells_a_platform, names)):
+                continue
+            # That is a CPU-only build, for which `[support]` has a line.
+            if all(map(_TURNS_CUDA_OFF.search, macros)):
                 continue
             if strangers := sorted(name for name in names if not _FAMILIAR_HEADER.match(name)):
                 selector = _SELECTOR.fullmatch(arm.condition)
