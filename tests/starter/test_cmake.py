@@ -5,6 +5,15 @@ from hypothesis import strategies as st
 from workbench.starter.cmake_variables import UNKNOWN, Variables
 
 CUDA = "project(p LANGUAGES CXX CUDA)\n"
+OPTIONAL_EXAMPLE = """
+    find_package(OpenCV QUIET)
+    if(OpenCV_FOUND)
+      list(APPEND EXAMPLES video)
+    endif()
+    foreach(example ${EXAMPLES})
+      find_package(OpenCV REQUIRED)
+    endforeach()
+"""
 MODELS = {
     "CMakeLists.txt": """
         project(p CXX)
@@ -63,6 +72,15 @@ def test_the_switch_and_none_of_its_neighbours(start, switch):
         ("", "#ifndef A_H\n#define A_H\n#include <nccl.h>\n#endif", {"nccl"}),
         ("", "#if BIG\n#include <nccl.h>\n#include <cufft.h>\n#endif", {"libcufft-dev"}),
         ("", "#include <fmt/core.h>", set()),
+        ("target_link_libraries(a ${CUDA_curand_LIBRARY} ${CUDA_z_LIBRARY})", "", {"libcurand-dev"}),
+        (
+            "CUDA_ADD_CUFFT_TO_TARGET(a)\nset(L ${CUDA_CUBLAS_LIBRARIES})",
+            "",
+            {"libcufft-dev", "libcublas-dev"},
+        ),
+        ('find_package(MPI)\noption(WITH_MPI "" ${MPI_FOUND})', "", set()),
+        (OPTIONAL_EXAMPLE, "", set()),
+        ("if(A_FOUND)\nfind_package(MPI REQUIRED)\nif(MPI_FOUND)\nendif()\nendif()", "", {"openmpi"}),
     ],
 )
 def test_packages(start, lines, source, packages):
@@ -86,6 +104,32 @@ def test_a_selector_with_a_default_is_still_given(start):
     assert "-DMODEL=cuda" in start(MODELS | {"CMakeLists.txt": lists}).calls()
 
 
+def test_a_selector_that_is_off_by_default_is_given_once(start):
+    lines = 'set(P_GPU OFF CACHE STRING "")\nif(P_GPU STREQUAL "CUDA")\nenable_language(CUDA)\nendif()'
+    calls = start({"CMakeLists.txt": lines}).calls()
+    assert [word for word in calls if "P_GPU" in word] == ["-DP_GPU=CUDA"]
+
+
+def test_the_architecture_goes_only_to_settings_that_are_the_users(start):
+    lines = """set(cuda_arch_flags ${cuda_arch_flags} CACHE INTERNAL "")
+        message(${FETCHCONTENT_SOURCE_DIR_BOOST_COMPUTE} ${P_CUDA_ARCH})"""
+    given = [word for word in start({"CMakeLists.txt": CUDA + lines}).calls() if word.endswith("=90")]
+    assert given == ["-DCMAKE_CUDA_ARCHITECTURES=90", "-DP_CUDA_ARCH=90"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_older"), [("hip/a.cpp", False), ("cuda_hip/a.cpp", True), ("hip/a.cu", True)]
+)
+def test_another_vendors_files_do_not_lower_the_baseline(start, name, is_older):
+    project = start({"CMakeLists.txt": CUDA, name: "cudaThreadSynchronize();"})
+    assert (project.config.matrix[0].cuda[0] == "12.9") == is_older
+
+
+@pytest.mark.parametrize(("head", "is_said"), [(CUDA, True), ("project(p CXX)\n", False)])
+def test_a_rocm_build_that_also_needs_nvcc_is_pointed_out(start, head, is_said):
+    assert ("no nvcc" in start({"CMakeLists.txt": f"{head}enable_language(HIP)"}).said) == is_said
+
+
 def test_findcuda_gets_the_architecture_through_nvcc(start):
     assert "NVCC_APPEND_FLAGS=-arch=sm_90" in start({"CMakeLists.txt": "find_package(CUDA)"}).calls()
 
@@ -103,6 +147,11 @@ def test_the_baseline_has_the_architectures_that_the_project_insists_on(start):
         ("int clockRate;", False),
         ("// cudaThreadSynchronize", False),
         ("#if CUDA_VERSION < 1\ncudaThreadSynchronize();\n#endif", False),
+        ("#ifdef THRUST_DEPRECATED\n#define OLD THRUST_DEPRECATED\n#endif", False),
+        ("#define CUB_USE_COOPERATIVE_GROUPS", False),
+        ("typedef CUresult (*PFN_cuDeviceGet)(int);", False),
+        ("typedef struct b { int lower; } cufftBox3d;\nbox.lower;", False),
+        ("#define cudaThreadSynchronize hipDeviceSynchronize\ncudaThreadSynchronize();", True),
     ],
 )
 def test_the_baseline_has_the_names_that_the_project_uses(start, source, is_older):

@@ -51,6 +51,20 @@ def test_a_flag_that_leads_to_the_hosts_toolkit_is_pointed_out(start):
     )
 
 
+@pytest.mark.parametrize(("prefix", "is_said"), [("", True), ("# ", False)])
+def test_a_flag_that_names_a_host_compiler_is_pointed_out(start, prefix, is_said):
+    project = start({"CMakeLists.txt": f'project(p CUDA)\n{prefix}set(F "-ccbin;/usr/bin/gcc-6;-O2")'})
+    assert ("host compiler /usr/bin/gcc-6." in project.said) == is_said
+
+
+def test_a_configure_script_is_pointed_out(start):
+    assert "`configure`" in start({"Makefile": "a:\n\tnvcc k.cu", "configure": ""}).said
+
+
+def test_a_config_outside_the_project_says_which_folder_was_read(tmp_path):
+    assert f"here {tmp_path.resolve()}." in Started(tmp_path, {}).said
+
+
 def test_meson(start):
     build = """project('p', 'cpp')
         add_languages('cuda')

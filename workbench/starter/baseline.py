@@ -12,6 +12,7 @@ from workbench.catalog import Catalog
 from workbench.matrix.schema import Row
 from workbench.starter.draft import Draft
 from workbench.starter.project import Project
+from workbench.starter.toolkits import Toolkit, rivals
 
 _STANDARD = re.compile(r"(?:-std[= ](?:c|gnu)\+\+|(?:CXX|CUDA)_STANDARD +|(?:cxx|cuda)_std_)(\d\d)")
 _WORD = re.compile(r"\.?\w+(?:::\w+)*")
@@ -68,10 +69,20 @@ def _for_architectures(draft: Draft, catalog: Catalog) -> Iterator[Ceiling]:
             yield Ceiling(able[-1].version, f"it always compiles for {arch}")
 
 
+def _is_for_a_rival(path: str, toolkit: Toolkit) -> bool:
+    parts = set(re.split("[/._-]", path.lower()))
+    is_own = path.endswith(toolkit.suffixes) or not parts.isdisjoint(toolkit.words)
+    return not is_own and any(parts.intersection(rival.words) for rival in rivals(toolkit))
+
+
 def _for_removed_names(project: Project, draft: Draft) -> Iterator[Ceiling]:
     words: set[str] = set()
+    provided: set[str] = set()
     for name in draft.sources:
-        words.update(_WORD.findall(project.code_for_any_release(name).replace("->", ".")))
+        if not _is_for_a_rival(name, draft.toolkit):
+            words.update(_WORD.findall(project.code_for_any_release(name).replace("->", ".")))
+            provided |= project.names_provided_for(name)
+    words -= provided
     for library in read_index().libraries:
         newest_major = Version(library.releases[-1]).major
         for group in library.groups if library.vendor == draft.toolkit.vendor else ():

@@ -10,12 +10,14 @@ from workbench.starter.cmake_walk import Call, Walk
 from workbench.starter.draft import Draft, Line, path_word
 from workbench.starter.project import Project, folders_above
 from workbench.starter.toolkits import Toolkit
+from workbench.vendors import VENDORS
 
 # CMake 4 refuses a project that asks for a release before 3.5, or for the old side of their policies.
 _OLD_MINIMUM = re.compile(r"(2\.\d+|3\.[0-4])(\.\d+)*")
 _OLD_POLICY = re.compile(r"SET CMP00([0-5]\d|6[0-5]) OLD")
 _LOOKS_FOR = re.compile(r"(?:find_package|FetchContent_Declare)\s*\(\s*([\w-]+)", re.IGNORECASE)
 _LINKS = re.compile(r".*link_librar(y|ies)|find_library")
+_FINDCUDA_LIBRARY = re.compile(r"CUDA_(\w+)_LIBRAR(?:Y|IES)|cuda_add_(\w+)_to_target")
 
 
 def read_cmake(project: Project, folder: str, toolkit: Toolkit) -> Draft:
@@ -53,8 +55,14 @@ def configure(draft: Draft, project: Project, folder: str) -> Configuration:
         draft.doubts.append(
             "It sets Boost_USE_STATIC_LIBS, and conda-forge has no static Boost. Turn that off."
         )
+    if draft.toolkit.vendor != "cuda" and _insists_on_cuda(walk):
+        draft.doubts.append(
+            f"It enables the CUDA language for {VENDORS[draft.toolkit.vendor].title} too, which has no nvcc. "
+            "Make that conditional."
+        )
     packages.add_for_libraries(draft, _libraries(walk, [call for call in walk.calls if call.is_certain]))
     packages.add_for_libraries(draft, _libraries(walk, walk.calls), only_toolkit=True)
+    packages.add_for_libraries(draft, _findcuda_libraries(walk), only_toolkit=True)
     _add_packages_looked_for(draft, walk)
     draft.fixed_architectures = _fixed_architectures(walk)
     return configuration
@@ -77,6 +85,12 @@ def _fixed_architectures(walk: Walk) -> set[str]:
         ):
             numbers |= set(re.findall(r"\b\d{2,3}\b", " ".join(call.arguments)))
     return {f"sm_{number}" for number in numbers}
+
+
+def _insists_on_cuda(walk: Walk) -> bool:
+    return any(
+        call.is_certain and "CUDA" in call.arguments for call in walk.named("project", "enable_language")
+    )
 
 
 def _links_boost(walk: Walk) -> bool:
@@ -108,6 +122,13 @@ def _libraries(walk: Walk, calls: list[Call]) -> set[str]:
     return names - targets
 
 
+def _findcuda_libraries(walk: Walk) -> set[str]:
+    """FindCUDA offers them through variables and commands."""
+    words = [*walk.variables.used, *(call.name for call in walk.calls)]
+    found = filter(None, map(_FINDCUDA_LIBRARY.fullmatch, words))
+    return {(match[1] or match[2]).lower() for match in found}
+
+
 def _add_packages_looked_for(draft: Draft, walk: Walk) -> None:
     for call in walk.named("find_package"):
         name = call.arguments[0]
@@ -120,11 +141,20 @@ def _add_packages_looked_for(draft: Draft, walk: Walk) -> None:
                 packages.add_required(draft, re.split("[<>=]", module)[0], f"pkg-config's {module}")
 
 
+def _was_optional(package: str, walk: Walk) -> bool:
+    """A part that is built only if an earlier search succeeded may insist on what that found."""
+    first = next(call for call in walk.named("find_package") if call.arguments[0] == package)
+    is_tested = f"{package}_FOUND".lower() in (condition.strip().lower() for condition in walk.conditions)
+    return is_tested and "REQUIRED" not in first.arguments
+
+
 def _is_needed(call: Call, walk: Walk) -> bool:
     """A project can do without one if it asks whether it was found, and does not stop if not."""
     found = f"{call.arguments[0]}_FOUND".lower()
     errors = [message for message in walk.named("message") if message.arguments[0] == "FATAL_ERROR"]
-    if "REQUIRED" in call.arguments or any(found in error.condition.lower() for error in errors):
+    if any(found in error.condition.lower() for error in errors):
         return True
-    is_asked_about = any(found in condition.lower() for condition in walk.conditions)
+    if "REQUIRED" in call.arguments:
+        return call.is_certain or not _was_optional(call.arguments[0], walk)
+    is_asked_about = any(found in question.lower() for question in (*walk.conditions, *walk.option_code))
     return call.is_certain and not is_asked_about and "QUIET" not in call.arguments

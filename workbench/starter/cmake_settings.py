@@ -128,6 +128,9 @@ class Configuration:
         for name in [*self.walk.declared, *self.walk.variables.used_unset]:
             if name in self._given or name.startswith("CMAKE_") or not settings.PLAIN_NAME.fullmatch(name):
                 continue
+            # The project works these out itself, or they are those of CMake's own module.
+            if name in self.walk.internal or name.startswith("FETCHCONTENT_"):
+                continue
             value = self._architecture(name)
             if not value and re.match(self._toolkit.usual_home, default := self.walk.declared.get(name, "")):
                 value = settings.toolkit_value(name, default, self._toolkit)
@@ -176,6 +179,8 @@ class Configuration:
 
     def _add(self, name: str, value: str, note: str) -> None:
         self._given[name] = value
+        # A selector whose default is OFF was first taken for a switch.
+        self.options = [option for option in self.options if not option.text.startswith(f"-D{name}=")]
         self.options.append(Line(f"-D{name}={value}", note))
 
 

@@ -32,6 +32,7 @@ class Variables:
         self.values = _ON_LINUX | given
         self.unknown_prefixes: tuple[str, ...] = ()
         self.tested_unset: list[str] = []
+        self.used: set[str] = set()
         self.used_unset: dict[str, None] = {}
         """Those that were expanded before anything set them, which only the user can have been meant to."""
         self._exists = exists
@@ -117,6 +118,7 @@ class Variables:
         return value
 
     def _referred_to(self, reference: re.Match[str]) -> str:
+        self.used.add(reference[2])
         value = UNKNOWN if reference[1] else self.get(reference[2])
         if value is None:
             self.used_unset[reference[2]] = None

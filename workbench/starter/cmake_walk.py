@@ -46,7 +46,13 @@ class Walk:
         self.declared: dict[str, str] = {}
         """Options and cache variables, with their defaults."""
         self.assigned: set[str] = set()
+        self.internal: set[str] = set()
+        """Cache variables that are not the user's to set."""
         self.conditions: list[str] = []
+        self.option_code: list[str] = []
+        """Each declaration of an option, as written."""
+        self._doubtful_items: set[tuple[str, str]] = set()
+        """Each list and item where it cannot be known that the list gets the item."""
         self.tested_unset: dict[str, None] = {}
         self.absent_folders: list[str] = []
         self.variables = Variables(given, self._exists)
@@ -77,8 +83,10 @@ class Walk:
             if name in ("macro", "function") and arguments:
                 self._routines[arguments[0].lower()] = (arguments[1:], _until_end(name, remaining))
             elif name == "foreach" and arguments:
-                self._loop(arguments, _until_end(name, remaining))
+                self._loop(arguments, item.code, _until_end(name, remaining))
             else:
+                if name in _DECLARES:
+                    self.option_code.append(item.code)
                 self.calls.append(Call(name, arguments, self._is_certain, *self._condition))
                 self._command(name, arguments)
 
@@ -102,7 +110,7 @@ class Walk:
         finally:
             self._is_certain, self._condition = outer
 
-    def _loop(self, arguments: list[str], body: Sequence[OutlineItem]) -> None:
+    def _loop(self, arguments: list[str], code: str, body: Sequence[OutlineItem]) -> None:
         name, *values = arguments
         if values[:2] == ["IN", "LISTS"]:
             values = self.variables.arguments([f"${{{listed}}}" for listed in values[2:]])
@@ -110,9 +118,15 @@ class Walk:
             values = values[2:]
         elif values[:1] in (["RANGE"], ["IN"]):
             values = [UNKNOWN]
-        for value in values[:_MOST_ROUNDS]:
-            with self._scope({name: value}):
-                self._block(body)
+        was_certain, lists = self._is_certain, re.findall(r"\w+", code)
+        try:
+            for value in values[:_MOST_ROUNDS]:
+                is_doubtful = any((listed, value) in self._doubtful_items for listed in lists)
+                self._is_certain = was_certain and not is_doubtful
+                with self._scope({name: value}):
+                    self._block(body)
+        finally:
+            self._is_certain = was_certain
 
     def _command(self, name: str, arguments: list[str]) -> None:
         if name == "return" and self._is_certain:
@@ -140,6 +154,8 @@ class Walk:
     def _assign(self, command: str, first: str, *rest: str) -> None:
         if command == "set" and rest and "CACHE" not in rest:
             self.assigned.add(first)
+        if command == "set" and "CACHE" in rest and "INTERNAL" in rest:
+            self.internal.add(first)
         if command in _DECLARES:
             self._declare(first, rest[1] if len(rest) > 1 else "OFF")
         elif command == "set" and "CACHE" in rest and "FORCE" not in rest and "INTERNAL" not in rest:
@@ -148,6 +164,8 @@ class Walk:
             value = rest[: rest.index("CACHE")] if "CACHE" in rest else rest
             self._set(first, ";".join(word for word in value if word != "PARENT_SCOPE"))
         elif command == "list" and first == "APPEND" and rest:
+            if not self._is_certain:
+                self._doubtful_items |= {(rest[0], item) for item in rest[1:]}
             earlier = self.variables.values.get(rest[0])
             self.variables.values[rest[0]] = ";".join(filter(None, (earlier, *rest[1:])))[:LONGEST_VALUE]
         elif command == "string" and first in ("TOLOWER", "TOUPPER") and len(rest) == 2:

@@ -38,6 +38,8 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     if not architecture:
         draft.export_architecture()
     options = [*_switches(text, defaults, toolkit), *_places(text, defaults, toolkit), *architecture]
+    if within(folder, "configure") in project.names:
+        draft.doubts.append("It has a `configure` script. If Make needs that, run it first, in `build`.")
     make = f"make -C {path_word(folder)}" if folder else "make"
     draft.add_command(f"{make} -j", options)
     if target := re.search(r"^(check|test)[ \t]*:(?!=)", _code(project.text(top)), re.MULTILINE):

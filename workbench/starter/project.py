@@ -17,6 +17,12 @@ _SOURCE = re.compile(r"\.(cuh?|hip|[ch](pp|xx)?|cc|hh|inl)$")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(if|endif).*", re.MULTILINE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
+_OWN_NAME = re.compile(
+    # A macro that stands for HIP's name ports the code, and leaves CUDA's build as it is.
+    r"#[ \t]*(?:define|ifn?def)[ \t]+(\w+)\b(?![ \t]+hip)|\bdefined[ \t(]+(\w+)"
+    r"|\btypedef\b[^;{(]{0,200}(?:\(\s*\*\s*(\w+)|\b(\w+)\s*;)|\}[ \t]*(\w+)[ \t]*;"
+    r"|\b(?:struct|class|using)\s+(\w+)\s*[{=]"
+)
 _INCLUDE_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)[^\n]*\s+#\s*define\s+\1\b")
 
 
@@ -61,13 +67,20 @@ class Project:
 
     def code_for_any_release(self, name: str) -> str:
         """Without comments, and without what stands under a test of some version."""
-        text = _COMMENT.sub("", self.text(name)) if name in self.includes else ""
-        return "".join(part for part, is_conditional in _parts(text, "VER") if not is_conditional)
+        parts = _parts(self._code(name), "VER")
+        return "".join(part for part, is_conditional in parts if not is_conditional)
+
+    def names_provided_for(self, name: str) -> set[str]:
+        """The macros and types that this file defines itself, or tests for."""
+        return {word for groups in _OWN_NAME.findall(self._code(name)) for word in groups if word}
 
     def foreign_includes(self, names: Iterable[str]) -> set[Include]:
         """What these files include and the project does not have."""
         included = {include for name in names for include in self.includes.get(name, ())}
         return {include for include in included if include.header not in self._path_endings}
+
+    def _code(self, name: str) -> str:
+        return _COMMENT.sub("", self.text(name)) if name in self.includes else ""
 
     @cached_property
     def includes(self) -> dict[str, list[Include]]:

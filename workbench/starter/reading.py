@@ -20,6 +20,7 @@ _READERS: dict[tuple[str, ...], Reader] = {
     ("meson.build",): read_meson,
     MAKEFILES: read_make,
 }
+_HOST_COMPILER = re.compile(r"^[^#\n]*(?:-ccbin|--compiler-bindir)[ =;]+(/[\w./+-]+)", re.MULTILINE)
 
 
 def draft_suites(project: Project) -> list[Draft]:
@@ -42,6 +43,10 @@ def draft_suites(project: Project) -> list[Draft]:
         if spelled := re.search(rf"-[IL] ?({draft.toolkit.usual_home})", draft.build_text):
             draft.doubts.append(
                 f"A flag spells out {spelled[1]}. If this machine has that folder, use Docker."
+            )
+        if spelled := _HOST_COMPILER.search(draft.build_text):
+            draft.doubts.append(
+                f"A flag spells out the host compiler {spelled[1]}. Make that $CXX, the toolchain's own."
             )
     for draft in drafts if project.empty_submodules else ():
         draft.doubts.append("Its submodules are not checked out: run `git submodule update --init`.")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from workbench.starter.toolkits import TOOLKITS, Toolkit
+from workbench.starter.toolkits import Toolkit, rivals
 from workbench.vendors import VENDORS
 
 PLAIN_NAME = re.compile(r"[A-Za-z_][\w-]{0,80}", re.ASCII)
@@ -22,8 +22,8 @@ _TESTS = re.compile(rf"(\w+_)?(({_VERB})_(unit_?)?test(s|ing)?|tests)", re.I)
 def switches(names: Iterable[str], toolkit: Toolkit) -> list[str]:
     """Of these yes-or-no settings, the one that names the toolkit, and one that names any GPU."""
     plain = [name for name in names if PLAIN_NAME.fullmatch(name) and not _ANOTHER_MEANING.search(name)]
-    rivals = "|".join(word for other in TOOLKITS if other is not toolkit for word in other.words)
-    plain = [name for name in plain if not re.search(rf"(^|[_-])({rivals})([_-]|$)", name, re.I)]
+    foreign = "|".join(word for rival in rivals(toolkit) for word in rival.words)
+    plain = [name for name in plain if not re.search(rf"(^|[_-])({foreign})([_-]|$)", name, re.I)]
     found = []
     for words in (toolkit.words, ("gpu",)):
         candidates = [name for word in words for name in sorted(plain, key=len) if _is_switch(name, word)]

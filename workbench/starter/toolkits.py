@@ -119,3 +119,7 @@ TOOLKITS = (
         choice="icpx|sycl|oneapi|intel|dpcpp",
     ),
 )
+
+
+def rivals(toolkit: Toolkit) -> list[Toolkit]:
+    return [other for other in TOOLKITS if other is not toolkit]

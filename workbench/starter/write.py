@@ -30,10 +30,7 @@ def write_starter(path: Path) -> str:
     drafts = draft_suites(project)
     if not drafts:
         _create(path, SUPPORT + "".join(map(row_text, default_rows(catalog))) + EXAMPLE_SUITE)
-        return (
-            f"Wrote {path}. No CMake, Meson, Make or Python build of GPU code was found, so it has the "
-            f"built-in suite.\nNext: workbench run{option}"
-        )
+        return _summary_without_build(path, root, option)
     rows = [_row(project, catalog, draft) for draft in drafts]
     text = SUPPORT
     for row, draft in zip(rows, drafts, strict=True):
@@ -46,6 +43,16 @@ def write_starter(path: Path) -> str:
 def _row(project: Project, catalog: Catalog, draft: Draft) -> Row:
     row = with_baseline(project_row(catalog, draft.toolkit.vendor), project, draft, catalog)
     return row if draft.test or draft.exit_code_test else msgspec.structs.replace(row, device="none")
+
+
+def _summary_without_build(path: Path, root: Path, option: str) -> str:
+    lines = [
+        f"Wrote {path}. No CMake, Meson, Make or Python build of GPU code was found, so it has the "
+        "built-in suite."
+    ]
+    if root != Path.cwd():
+        lines.append(f"  A project is its config's folder, here {root}. Put the config in your project.")
+    return "\n".join([*lines, f"Next: workbench run{option}"])
 
 
 def _summary(path: Path, drafts: list[Draft], row: Row, option: str) -> str:
