@@ -59,6 +59,8 @@ def test_a_gate_blocks_on_a_program_that_begins_to_fail(project, program):
         *("bash -c './a || true'", "mpirun -n 2 sh -ec ./a", "bash -o pipefail -c a", "bash <a", "eval a"),
         *("", "true", "/bin/true", ":", "A=1", "$PROGRAM", '"$PROGRAM"', "env", "time", "# ./a", "cd a"),
         *("make check >/dev/null", "ctest --test-dir $BUILD", "python -m pytest", "setsid ./a", "./a '"),
+        *("$BUILD/test_*", "python tests/*.py", "mpirun -n $N ./t_?", "python3 $SCRIPT", "make -s check"),
+        *("find . -exec '{}' ';'", "cuda-gdb -batch -ex run ./a"),
     ],
 )
 def test_a_line_that_could_hide_a_failure_is_refused(command):
@@ -73,6 +75,9 @@ def test_a_line_that_could_hide_a_failure_is_refused(command):
         "cd \"$BUILD/my tests\" && A=1 timeout 60 mpirun -n 2 ./a --only 'x|y;z' < input",
         "make check ARCH=${WORKBENCH_ARCH#sm_}\n",
         "bash tests/run.sh",
+        "mpirun -n $RANKS python -u solve.py data/*.mtx",
+        "mpirun $FLAGS --host $HOST $BUILD/a",
+        "make -C tests check",
     ],
 )
 def test_one_program_is_accepted(command):
@@ -104,6 +109,29 @@ def test_one_program_is_accepted(command):
         ("make check", "check: a b\n\t@./a\n\t./b\n\nother:\n\ta; b", 0, "", True),
         ("make check", "check:\n\tfor t in a b; do ./$$t; done", 0, "", False),
         ("make check", "check: quick\nquick:\n\t./a || true", 0, "", False),
+        ("./run.sh", "#set -e\n./a\n./b", 0, "", False),
+        ("./run.sh", "set -e\n# set -o pipefail\n./a | cat", 0, "", False),
+        ("./run.sh", "./a || bad=1\n# exit $bad\necho", 0, "", False),
+        ("./run.sh", "./a\nset -e\n./b", 0, "", False),
+        ("./run.sh", ". env\nf() {\n./a\n}\nset -e\nf\n./b", 0, "", True),
+        ("./run.sh", "#!/bin/sh -e\n./a\n./b", 0, "", True),
+        ("sh ./run.sh", "#!/bin/sh -e\n./a\n./b", 0, "", False),
+        ("sh -e ./run.sh", "./a\n./b", 0, "", True),
+        ("make -i check", "check:\n\t./a", 0, "", False),
+        ("make check", ".SILENT:\ncheck:\n\t-./a", 0, "", False),
+        ("make check", ".SILENT:\ncheck:\n\t-rm x\n\t./a", 0, "", True),
+        ("make check", ".ONESHELL:\ncheck:\n\t./a\n\t./b", 0, "", False),
+        ("make check", ".ONESHELL:\n.SHELLFLAGS := -ec\ncheck:\n\t./a\n\t./b", 0, "", True),
+        ("make -f other.mk", "check:\n\t./a; ./b", 0, "", False),
+        ("make test", "", 0, "The following tests did not run:\n\t1 - a (Skipped)", False),
+        ("make check", "", 0, "# PASS:  0\n# SKIP:  3", False),
+        ("make check", "", 0, "# PASS:  0\n# PASS:  2", True),
+        ("compute-sanitizer ./a", "", 0, "========= ERROR SUMMARY: 3 errors", False),
+        ("compute-sanitizer ./a", "", 0, "========= ERROR SUMMARY: 0 errors", True),
+        ("valgrind ./a", "", 0, "==7== ERROR SUMMARY: 1 errors from 1 contexts", False),
+        ("./a", "", 0, "a.c:3:5: runtime error: signed integer overflow", False),
+        ("python3 -u t.py", "def test_a():\n    assert False", 0, "", False),
+        ("python3 t.py", "def test_a():\n    pass\ntest_a()", 0, "", True),
         ("make -n check", "check:\n\t./a", 0, "", False),
         ("make check", "", 0, "make: [Makefile:2: check] Error 1 (ignored)", False),
         ("make check", "", 0, "make: Nothing to be done for 'check'.", False),
@@ -114,7 +142,8 @@ def test_one_program_is_accepted(command):
     ],
 )
 def test_an_exit_code_that_is_not_the_whole_truth(tmp_path, command, text, status, output, counts):
-    (tmp_path / ("run.sh" if command == "./run.sh" else "Makefile")).write_text(text)
+    file = command.split()[-1]
+    (tmp_path / (file if file.endswith((".sh", ".mk", ".py")) else "Makefile")).write_text(text)
     (tmp_path / "log").write_text(output)
     case, trouble = judge("a", command, status, tmp_path / "log", tmp_path)
     assert (case.status == "pass", trouble is None) == (counts, counts)

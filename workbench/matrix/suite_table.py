@@ -17,6 +17,10 @@ _TESTS_NOTHING = re.compile(
     r"(.*/)?(true|:|\.|source|eval|echo|printf|exit|cd|export|set|setsid|coproc|trap|<.*)"
 )
 _INLINE_SCRIPT = re.compile(r"(?<![\w.-])(ba|da|z|k)?sh\s+(-\S+\s+(\w+\s+)?)*(-\w*c|<)")
+_LAUNCHER = re.compile(r"(.*/)?(python[\d.]*|(ba|da|z)?sh|mpirun|mpiexec|srun|compute-sanitizer|valgrind)")
+_GLOB = re.compile(r"[*?\[]")
+_HIDES_THE_STATUS = re.compile(r"(.*/)?(find|(cuda-|roc)?gdb)")
+_SILENT_MAKE = re.compile(r"(?<![\w.-])g?make\s(.*\s)?(-[a-z]*s[a-z]*|--silent|--quiet)(?!\S)")
 _WRITES_JUNIT = re.compile(r"(?<![\w.-])(ctest|py\.?test)(?![\w./-])|\bmeson\s+test\b")
 
 
@@ -52,15 +56,30 @@ def _why_not_one_program(command: str) -> str | None:
         return f"has {syntax[0]!r}. {remedy}"
     if _INLINE_SCRIPT.search(code):
         return f"starts a shell of its own. {remedy}"
-    program = _BEFORE_THE_PROGRAM.sub("", code, count=1).split()[:1]
+    program, rest = _program_of(code)
     # A variable may be empty, and an empty command succeeds.
-    if not program or not program[0].strip("$") or _TESTS_NOTHING.fullmatch(program[0]):
+    if not program.strip("$") or _TESTS_NOTHING.fullmatch(program):
         return f"names no program to test. {remedy}"
+    if _GLOB.search(program):
+        return f"would run only the first program that {program} matches. Give each an entry of its own."
+    if _HIDES_THE_STATUS.fullmatch(program) and "-return-child-result" not in rest:
+        return f"runs {program}, which exits 0 however the programs that it starts end. {remedy}"
+    if _SILENT_MAKE.search(code):
+        return "silences Make, which then does not say that it ignored an error or ran nothing. Drop -s."
     if runner := _WRITES_JUNIT.search(code):
         return (
             f"runs {runner[0]}, which also exits 0 when it skips every test. Have it write JUnit, in `test`."
         )
     return None
+
+
+def _program_of(code: str) -> tuple[str, str]:
+    """With its arguments. Behind `python` or `mpirun`, it is what that one starts."""
+    program, _, rest = _BEFORE_THE_PROGRAM.sub("", code, count=1).replace("\t", " ").partition(" ")
+    if _LAUNCHER.fullmatch(program):
+        # A variable here may hold its options, or the value of one.
+        return _program_of(re.sub(r"(?<!\S)(--tool +\S+|\$+(?= ))", "", rest).strip())
+    return program, rest
 
 
 def _as_one_word(quoted: re.Match[str]) -> str:

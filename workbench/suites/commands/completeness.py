@@ -55,6 +55,7 @@ _RUNS_OTHERS = re.compile(
     r"|^\. |\.(sh|bash)\b|\bpython[\d.]* +[^-\s]|(^|\s)g?make$"
 )
 _STARTS_A_SHELL = re.compile(r"\.(sh|bash)\b|(^|[\s/])((ba|da)?sh|g?make)(\s|$)")
+_NAMES_THE_SHELL = re.compile(r"(^|[\s/])(ba|da|z)?sh\s")
 STOPS_ON_ERROR = re.compile(r"(\bset|sh) +(-\w+ +)*-(\w*e|o errexit)")
 _SHELL_SYNTAX = re.compile(r"\b(if|then|elif|else|fi|do|done|esac|time)\b|\d?[<>]+&?\s*\S+|[\s;&|!(){}]")
 
@@ -253,7 +254,7 @@ def _ignored_status(execution: Execution) -> str | None:
         tests = [at for at, statement in enumerate(statements) if _known_program(statement)]
         if len(tests) < 2 and not (tests and "done" in statements[tests[0] :]):
             continue
-        stops_on_error = STOPS_ON_ERROR.search(f"{step.text}\n{script}")
+        stops_on_error = STOPS_ON_ERROR.search(shell_settings(step.text, script))
         for at in tests:
             alternative = statements[at].partition("||")[2].strip()
             is_noted = "$?" in "".join(statements[at + 1 : at + 2]) or statements[at].startswith("if ")
@@ -281,8 +282,19 @@ def shell_script(command: str, sources: Path) -> str | None:
     return None
 
 
+def shell_settings(command: str, script: str) -> str:
+    """Where the shell's options can be set: in no comment, nor after `#!` if `command` names the shell."""
+    has_first_line = script.startswith("#!") and not _NAMES_THE_SHELL.search(command)
+    first_line = script.partition("\n")[0] if has_first_line else ""
+    return f"{command}\n{first_line}\n{without_comments(script)}"
+
+
+def without_comments(script: str) -> str:
+    return re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))
+
+
 def _statements(script: str) -> list[str]:
-    code = re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))
+    code = without_comments(script)
     return [statement.strip() for statement in re.split(r"[;\n]|&&", code) if statement.strip()]
 
 

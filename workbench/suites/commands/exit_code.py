@@ -20,6 +20,17 @@ _RAN_NOTHING = re.compile(
     r"|ninja: no work to do\.|No tests were found!!!)$",
     re.MULTILINE,
 )
+_UNHEEDED_ERROR = re.compile(
+    r"^=+\d*=+ (ERROR SUMMARY: |RACECHECK SUMMARY: .*\()[1-9]\d* errors?\b.*|^\S+:\d+: runtime error: .*",
+    re.MULTILINE,
+)
+"""compute-sanitizer, Valgrind and UBSan exit 0 after these unless they are told otherwise."""
+_CTEST_LEFT_OUT = re.compile(r"^The following tests (did not run|FAILED):", re.MULTILINE)
+_PASSES = re.compile(r"^(?:# PASS|Ok): +(\d+) *$", re.MULTILINE)
+"""As Automake and Meson count them."""
+_PYTHON_FILE = re.compile(r"(?:cd +(\S+) *&& *)?(?:\S+ +)*?\S*python[\d.]* +(?:-[^m]\w* +)*(\S+\.py)(?!\S)")
+_DEFINES_TESTS = re.compile(r"^(def test|class Test|class \w+\(.*TestCase\))", re.MULTILINE)
+_CALLS_TESTS = re.compile(r"__name__ *==|^(?!\s*def ).*\b(test\w*|main|globals)\(", re.MULTILINE)
 
 
 def judge(
@@ -48,6 +59,15 @@ def judge(
         problem = f"exited 0, but says that {inner.passed} of its tests passed and {inner.failed} failed."
     elif said := _MAKE_IGNORED.search(output) or _RAN_NOTHING.search(output):
         problem = f"exited 0, but printed `{said[0]}`."
+    elif said := _UNHEEDED_ERROR.search(output):
+        problem = (
+            f"exited 0, but printed `{said[0][:CAUSE_LENGTH]}`. Have the checker fail, "
+            "with --error-exitcode=1 or -fno-sanitize-recover."
+        )
+    elif _CTEST_LEFT_OUT.search(output) or set(_PASSES.findall(output)) == {"0"}:
+        problem = "exited 0, but a test runner in it skipped tests or saw them fail. Run that in `test`."
+    elif not inner and (file := _tests_never_called(command, sources)):
+        problem = f"runs {file}, which defines tests and calls none. Run it with pytest, in `test`."
     elif statement := next(unheeded_statements(command, sources), None):
         problem = (
             f"would exit 0 even if `{statement}` failed. Give each program an entry of its own, "
@@ -58,3 +78,14 @@ def judge(
     if not status:
         case = CaseResult(name=name, status="missing", cause=f"it {problem}", log=str(log))
     return case, Unavailable(f"{title} {problem}")
+
+
+def _tests_never_called(command: str, sources: Path) -> str | None:
+    """A file that was written for pytest does nothing under plain Python, and so succeeds."""
+    if not (found := _PYTHON_FILE.match(re.sub("['\"]", "", command.strip()))):
+        return None
+    path = (sources / (found[1] or ".") / found[2]).resolve()
+    if not (path.is_relative_to(sources.resolve()) and path.is_file()):
+        return None
+    text = path.read_text(errors="replace")
+    return found[2] if _DEFINES_TESTS.search(text) and not _CALLS_TESTS.search(text) else None

@@ -5,11 +5,23 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from workbench.suites.commands.completeness import STOPS_ON_ERROR, shell_script
+from workbench.suites.commands.completeness import (
+    STOPS_ON_ERROR,
+    shell_script,
+    shell_settings,
+    without_comments,
+)
 
 _DEEPEST = 4
 _MAKE = re.compile(r"(?:cd +(\S+) *&& *)?(?:[^|&]*?[\s/])??(?:g?make|\$[({]MAKE[)}])(\s.*|$)")
-_MAKE_RUNS_NOTHING = re.compile(r"\s(-[a-z]*[ntq][a-z]*|--(dry-run|just-print|recon|touch|question))(?=\s|$)")
+_MAKE_CANNOT_FAIL = re.compile(
+    r"\s(-[a-z]*[intq][a-z]*|--(ignore-errors|dry-run|just-print|recon|touch|question))(?=\s|$)"
+)
+_MAKE_IS_SILENT = re.compile(
+    r"^\.SILENT\b|^(-[a-z]*s[a-z]*|--silent|--quiet)$|^MAKEFLAGS.*\s--?s", re.MULTILINE
+)
+_SHELL_FLAGS = re.compile(r"^(?:\.SHELLFLAGS[ :+]*=|SHELL[ :]*= *(?:\S*/env +)?\S+)(.*)", re.MULTILINE)
+_PREPARES = re.compile(r"(source|\.|module|conda|spack) ")
 _RULE = re.compile(r"^([^\t\n:=#.][^\n:=#]*):(?!=)(.*)\n((?:(?:\t.*|#.*|)(?:\n|$))*+)", re.MULTILINE)
 # What follows these is the statement that counts.
 _PREAMBLE = re.compile(r"^\s*((then|else|do)\b\s*)?(((cd|mkdir|echo|test) |\[)[^&|]*&&\s*)*")
@@ -31,7 +43,7 @@ def unheeded_statements(command: str, sources: Path, depth: int = _DEEPEST) -> I
     if depth == 0:
         return
     if make := _MAKE.match(command.strip()):
-        if _MAKE_RUNS_NOTHING.search(make[2]):
+        if _MAKE_CANNOT_FAIL.search(make[2]):
             yield command
         scripts = _recipe(make[1] or ".", make[2].split(), sources)
     else:
@@ -45,11 +57,13 @@ def unheeded_statements(command: str, sources: Path, depth: int = _DEEPEST) -> I
 
 
 def _in_script(script: str, command: str) -> Iterator[str]:
-    settings = f"{command}\n{script}"
-    stops = bool(STOPS_ON_ERROR.search(settings)) and "set +e" not in script
-    can_fail = bool(_CAN_FAIL_BY_CHOICE.search(script))
-    statements = _statements(script)
-    for statement, following in zip_longest(statements, statements[1:]):
+    settings, statements = shell_settings(command, script), _statements(script)
+    will_stop = bool(STOPS_ON_ERROR.search(settings)) and "set +e" not in settings
+    can_fail = bool(_CAN_FAIL_BY_CHOICE.search(without_comments(script)))
+    from_the_start = STOPS_ON_ERROR.search(shell_settings(command, script.partition("\n")[0]))
+    too_early = 0 if from_the_start else _before_set_e(statements)
+    for place, (statement, following) in enumerate(zip_longest(statements, statements[1:])):
+        stops = will_stop and (place >= too_early or bool(_PREPARES.match(statement)))
         captures = _CAPTURES_A_PROGRAM.search(statement)
         if _NO_TEST.match(statement) and not captures:
             continue
@@ -69,17 +83,25 @@ def _in_script(script: str, command: str) -> Iterator[str]:
             yield statement
 
 
+def _before_set_e(statements: list[str]) -> int:
+    """How many run before it. A function's may stand earlier and run later."""
+    for place, statement in enumerate(statements):
+        if STOPS_ON_ERROR.search(statement) or re.match(r"function |\w+ *\(\)", statement):
+            return place
+    return 0
+
+
 def _statements(script: str) -> list[str]:
-    code = re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))
+    code = without_comments(script)
     parts = re.findall(r"""(?:'[^']*'|"[^"]*"|[^;\n])+""", code)
     return list(filter(None, (_PREAMBLE.sub("", part).strip() for part in parts)))
 
 
 def _recipe(folder: str, arguments: list[str], sources: Path) -> list[str]:
-    """The recipes' lines, for the targets and what they need. Make gives each a shell of its own."""
-    if "-C" in arguments[:-1]:
-        folder = arguments[arguments.index("-C") + 1]
-    names = ("GNUmakefile", "makefile", "Makefile")
+    """What Make hands to each shell, for the targets and what they need."""
+    folder = _option(arguments, "-C", "--directory") or folder
+    named = _option(arguments, "-f", "--file")
+    names = (named,) if named else ("GNUmakefile", "makefile", "Makefile")
     paths = [(sources / folder.strip("'\"") / name).resolve() for name in names]
     found = [path for path in paths if path.is_relative_to(sources.resolve()) and path.is_file()]
     text = found[0].read_text(errors="replace").replace("\\\n", " ") if found else ""
@@ -89,5 +111,21 @@ def _recipe(folder: str, arguments: list[str], sources: Path) -> list[str]:
         wanted = set(rules[0][0])
     for _ in range(_DEEPEST):
         wanted |= {name for targets, needs, _ in rules if targets & wanted for name in needs}
-    recipes = "\n".join(recipe for targets, _, recipe in rules if targets & wanted)
-    return [line.lstrip("\t@+-").replace("$$", "$") for line in recipes.splitlines()]
+    is_silent = any(map(_MAKE_IS_SILENT.search, (text, *arguments)))
+    flags = " ".join(_SHELL_FLAGS.findall(text))
+    scripts = []
+    for recipe in (recipe for targets, _, recipe in rules if targets & wanted):
+        lines = [_shell_line(line, is_silent) for line in recipe.splitlines()]
+        scripts += ["\n".join(lines)] if re.search(r"(?m)^\.ONESHELL\b", text) else lines
+    return [f"set {flags}\n{script}" for script in scripts]
+
+
+def _shell_line(line: str, is_silent: bool) -> str:
+    """Unless it is silent, Make itself says when it has ignored an error."""
+    code = line.lstrip("\t@+-").replace("$$", "$")
+    return f"{code} || true" if is_silent and re.match(r"[\t@+]*-", line) else code
+
+
+def _option(arguments: list[str], short: str, long: str) -> str | None:
+    found = re.search(rf"(?:^| )(?:{short} ?|{long}[ =])(\S+)", " ".join(arguments))
+    return found[1].strip("'\"") if found else None
