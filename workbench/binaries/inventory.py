@@ -20,7 +20,7 @@ from workbench.results.kernels import Inventory, Kernel, KernelOrigin, arch_orde
 # Unpacking, hashing and cuobjdump run outside the interpreter's lock. More threads would only add memory.
 _THREADS = 4
 # A build system tries each compiler on a program of its own, which is no evidence about the project.
-_COMPILER_PROBE = re.compile(r"(^|/)(CMakeFiles/(\d+\.\d+[^/]*|CMakeTmp|CMakeScratch)|meson-private)/")
+COMPILER_PROBE = re.compile(r"(^|/)(CMakeFiles/(\d+\.\d+[^/]*|CMakeTmp|CMakeScratch)|meson-private)/")
 
 
 class _GivenFile(NamedTuple):
@@ -85,7 +85,7 @@ def _distinct(files: Sequence[Path], root: Path) -> Iterator[Path]:
     """Each file once, under its real name if that is among them: libx.so is a link to libx.so.1."""
     seen = set()
     for path in sorted(files, key=lambda path: (path.is_symlink(), path)):
-        if not path.is_file() or _COMPILER_PROBE.search(_place(path, root)):
+        if not path.is_file() or COMPILER_PROBE.search(_place(path, root)):
             continue
         status = path.stat()
         if (status.st_dev, status.st_ino) not in seen:

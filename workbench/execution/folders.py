@@ -29,6 +29,7 @@ def start_run(
     """Check the inputs, then write the plan and the config that it came from."""
     config = stages.config
     _check_globs(stages, cells)
+    stages.suites.require_variables_read(cells)
     plan = Plan(
         cells=tuple(cell.id for cell in cells),
         options=msgspec.to_builtins(stages.options),

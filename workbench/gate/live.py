@@ -1,7 +1,7 @@
 """`gate`: run both toolchains, then time them against each other on one device."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from workbench.matrix.cells import expand
 from workbench.matrix.sides import Pair
 from workbench.matrix.toolchains import architecture_problem
 from workbench.results.folder import RunFolder
-from workbench.results.gate import GateOutcome, read_outcome
+from workbench.results.gate import ComponentDifference, GateOutcome, read_outcome
 from workbench.results.kernels import KernelPolicy
 
 
@@ -67,6 +67,7 @@ def run_gate(
     outcome = replace(
         outcome,
         sources=run.sources,
+        differences=tuple(dict.fromkeys((*outcome.differences, *_differing_variables(pairs)))),
         selection=(*run.selection, *_first_row_only(pairs, executor)),
         host_code_only=tuple(
             new.id for _, new in pairs if new.device == "cpu" and not new.toolchain.record.has_cpu_device
@@ -96,6 +97,13 @@ def _compare(stopwatch: Stopwatch, pair: Pair, folder: RunFolder, waiver: Waiver
     old, new = (CellEvidence.read(folder, cell.id) for cell in pair)
     compare_cases = partial(compare_cells, old.result, new.result, partial(stopwatch.judge, pair, folder))
     return compare_evidence(old, new, compare_cases, waiver, stopwatch.executor.config.file.expect)
+
+
+def _differing_variables(pairs: Sequence[Pair]) -> Iterator[ComponentDifference]:
+    """No name shows a row's `env`, and a move from Debug to Release can hide what the release changed."""
+    for old, new in pairs:
+        for name in sorted({name for name, _ in old.env.items() ^ new.env.items()}):
+            yield ComponentDifference(f"${name}", old.env.get(name), new.env.get(name))
 
 
 def _first_row_only(pairs: Sequence[Pair], executor: Executor) -> list[str]:

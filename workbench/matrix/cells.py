@@ -39,12 +39,28 @@ def planned(config: Config) -> list[Cell]:
 def choose(config: Config, patterns: Sequence[str] = (), tags: Sequence[str] = ()) -> list[Cell]:
     """The cells that a command line names. A whole cell id need not be in the matrix."""
     cells = planned(config)
+    patterns = [found for pattern in patterns for found in _with_every_variant(cells, pattern, config)]
     for pattern in patterns:
         spelling = read_name(pattern.partition("/")[0], config)
         is_whole = spelling and spelling.release and "name" not in spelling.axes
         if is_whole and ("/" in pattern or not config.path) and not _matching(cells, pattern):
             cells += resolve(config, pattern)
     return select(cells, patterns, tags)
+
+
+def _with_every_variant(cells: Sequence[Cell], pattern: str, config: Config) -> list[str]:
+    """An id that leaves out a row's `vary` or `versions` stands for all their values, not for the first."""
+    label, _, suite = pattern.partition("/")
+    spelling = read_name(label, config)
+    if not (suite and spelling and spelling.release) or _matching(cells, pattern):
+        return [pattern]
+    variants = []
+    for cell in cells:
+        left_out = [axis for axis in axes_of(cell) if axis not in spelling.axes]
+        unset = dict.fromkeys(axis for axis in left_out if axis.startswith((VARY, VERSIONS)))
+        if with_axes(cell, unset).id == pattern:
+            variants.append(cell.id)
+    return variants or [pattern]
 
 
 def select(cells: Sequence[Cell], patterns: Sequence[str] = (), tags: Sequence[str] = ()) -> list[Cell]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from workbench.errors import UsageError
 from workbench.matrix.axes import Axes, axes_of, differing
 from workbench.matrix.cells import check_suite, first_row
-from workbench.matrix.gate_side import Side
+from workbench.matrix.gate_side import Side, release_of
 from workbench.matrix.model import Cell
 from workbench.matrix.toolchains import architecture_problem
 
@@ -129,6 +129,8 @@ def _candidate_for(cell: Cell, old_side: Side, new_side: Side, foremost: Sequenc
 
 def _with_a_later_host(cell: Cell, side: Side) -> Cell | None:
     """The side's own cell that has another release of the same host compiler, and no other difference."""
+    if side.release is None:  # Its cells are of any release, and another one says nothing of this one.
+        return None
     for other in side.listed():
         is_same_family = bool(other.toolchain.clang) == bool(cell.toolchain.clang)
         if other.suite == cell.suite and is_same_family and differing(cell, other) == {"host"}:
@@ -144,6 +146,7 @@ def _baseline_for(
         return None
     unset = _not_inherited(cell, new_side, old_side, foremost)
     others = [other for other in baselines if other.suite == cell.suite]
+    others = [other for other in others if release_of(other) == release_of(cell)] or others
     # Lists run from old to new, so of equally near cells the last is the likeliest forerunner.
     nearest = min(reversed(others), key=lambda other: len(differing(cell, other)), default=None)
     try:

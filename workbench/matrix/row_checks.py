@@ -8,7 +8,7 @@ from workbench.matrix.schema import PACKAGE_VERSION, Row
 from workbench.vendors import VENDORS
 
 _OUR_VARIABLES = (
-    *("BUILD", "OUT", "WORKBENCH_VENDOR", "WORKBENCH_VERSION", "WORKBENCH_ARCH"),
+    *("BUILD", "OUT", "WORKBENCH_VENDOR", "WORKBENCH_VERSION", "WORKBENCH_ARCH", "GTEST_FAIL_FAST"),
     *(name for record in VENDORS.values() for names in record.gpus.masks for name in names),
 )
 _WITH_A_KEY_OF_THEIR_OWN = {

@@ -13,6 +13,7 @@ from workbench.paths import KERNELS
 from workbench.runtimes.interface import Environment
 from workbench.runtimes.sources import effective_sources
 from workbench.snapshot import Snapshot, take_snapshot
+from workbench.suites.commands.varied import require_a_reader
 from workbench.suites.interface import Suite
 
 if TYPE_CHECKING:
@@ -48,6 +49,16 @@ class Suites:
         from workbench.suites.sparse.suite import CupySuite, NativeSuite
 
         return (CupySuite if cell.suite == "cupy" else NativeSuite)(self.sparse_plan, self._builder)
+
+    def require_variables_read(self, cells: Sequence[Cell]) -> None:
+        """A row's suites share its `vary`, so it is enough that one of them reads a variable."""
+        tables = self._config.file.suite
+        names = {name for cell in cells if cell.suite in tables for name, _ in cell.vary}
+        for name in sorted(names):
+            rows = [row for row in self._config.file.matrix if name in row.vary or name in row.env]
+            suites = {suite for row in rows for suite in row.suite} | {cell.suite for cell in cells}
+            own = [table for suite, table in tables.items() if suite in suites]
+            require_a_reader(name, own, self._project_snapshot())
 
     @cached_property
     def sparse_plan(self) -> "SparsePlan":

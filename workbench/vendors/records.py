@@ -173,6 +173,10 @@ class VendorRecord:
     """`NVIDIA`."""
     language: str
     """`HIP`, as a CMakeLists.txt spells it."""
+    api_header_pattern: str
+    """The headers through which host code calls the toolkit."""
+    api_mark_pattern: bytes
+    """What such a call leaves in a compiled file, however it is linked."""
     kernel_pattern: str
     """Finds where a source file defines a kernel."""
     compilers: tuple[CompilerRecord, ...]

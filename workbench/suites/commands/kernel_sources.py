@@ -58,6 +58,21 @@ def file_with_kernels(cell: Cell, table: UserSuite, snapshot: Snapshot) -> str |
     return None
 
 
+def file_with_toolkit_calls(cell: Cell, snapshot: Snapshot) -> str | None:
+    """In a project with no kernel of its own, which only calls libraries such as cuBLAS."""
+    if cell.env.get("WORKBENCH_NO_KERNELS") == "1":
+        return None
+    record = cell.toolchain.record
+    kernel, header = re.compile(record.kernel_pattern), re.compile(record.api_header_pattern)
+    callers = []
+    for name, text in _own_sources(snapshot, f"{_SOURCE}|c"):
+        if kernel.search(text):
+            return None
+        if any(map(header.fullmatch, _INCLUDE.findall(text))):
+            callers.append(name)
+    return next(iter(callers), None)
+
+
 def _read_at_run_time(texts: dict[str, str]) -> set[str]:
     """The files that code names in a string, as it must to hand them to a compiler, and what they include."""
     named = set()

@@ -30,6 +30,7 @@ from workbench.suites.commands.kernel_sources import file_with_kernels
 from workbench.suites.commands.links import require_links_to_lead_somewhere, require_whole_copy
 from workbench.suites.commands.python_environment import make_venv
 from workbench.suites.commands.session import CommandSession
+from workbench.suites.commands.toolkit_calls import require_toolkit_calls
 from workbench.suites.commands.workspace import Workspace, tidy
 from workbench.suites.interface import Site
 
@@ -125,13 +126,15 @@ class CommandSuite:
             notes = msgspec.json.decode(workspace.notes.read_bytes(), type=BuildNotes)
         if cell.device != "none":
             require_links_to_lead_somewhere(snapshot, request, workspace)
+        made = tuple(Path(os.fsdecode(name)) for name in notes.made)
+        require_toolkit_calls(cell, snapshot, made)
         return Product(
             workspace.folder,
             digest(*inputs, snapshot.digest),
             env=variables,
             warnings=notes.warnings,
             diagnostics=notes.diagnostics,
-            files=tuple(Path(os.fsdecode(name)) for name in notes.made),
+            files=made,
             cpu_seconds=cpu_seconds,
         )
 
