@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from workbench.branches.configurations import TITLES, Versions, library_title, triple
 from workbench.branches.version_macros import LIBRARY_MACROS
+from workbench.matrix.support import Support
+from workbench.vendors import VENDORS
 
 # What the major and the minor number are multiplied by, in the macros of toolkits and libraries.
 _CUDA_SCALES = ((1000, 10), (100, 1), (10, 1))
@@ -88,3 +90,13 @@ class Floor:
 
     def _is_plausible(self, major: int, minor: int) -> bool:
         return _OLDEST_MAJOR.get(self.name, 1) <= major <= self.numbers[0] + 5 and minor <= _HIGHEST_MINOR
+
+
+def floors_of(support: Support) -> list[Floor]:
+    """The lower bounds of its ranges."""
+    ranges = {vendor: getattr(support, vendor) for vendor in VENDORS} | support.library_ranges
+    floors = []
+    for name, text in ranges.items():
+        if bound := re.search(r"(?:>=?|~=|==)\s*(\d+)(\.\d+)?", text or ""):
+            floors.append(Floor(name, bound[1] + (bound[2] or ".0")))
+    return floors

@@ -10,6 +10,7 @@ import msgspec
 from workbench.branches.c_findings import CFindings
 from workbench.branches.configurations import TITLES, Mask, Universe
 from workbench.branches.findings import FileFindings
+from workbench.branches.leftovers.leftover import Leftover
 from workbench.branches.plain_guards import plain_guards
 from workbench.branches.project import SourceProject
 from workbench.branches.scripts import cmake_variables, python_conditions
@@ -39,6 +40,8 @@ class Scan(msgspec.Struct, frozen=True):
     dead_lines: int
     dead_files: int
     savings: list[Saving]
+    mentions: list[Leftover] = []
+    """Other places that test or name a dropped release. Only the command looks for them."""
 
 
 def examine(project: SourceProject, only: Collection[str] | None = None) -> Iterator[FileFindings]:

@@ -7,10 +7,20 @@ from workbench.branches.verdicts import VersionGuard
 from workbench.reports.document import Block, Document, Heading, Table, Text, printable
 from workbench.words import counted
 
+_MENTIONS = "Other places that test a version or name a dropped release"
+
 
 def guard_line(guard: VersionGuard) -> str:
     held = f" ({counted(guard.lines, 'line')})" if guard.lines else ""
     return printable(f"{guard.file}:{guard.line}: {guard.verdict}: {guard.condition}{held}\n    {guard.why}")
+
+
+def scan_lines(scan: Scan) -> list[str]:
+    lines = list(map(guard_line, scan.guards))
+    if scan.mentions:
+        lines += ["", f"{_MENTIONS}:"]
+        lines += (printable(f"{place.file}:{place.line}: {place.why}") for place in scan.mentions)
+    return [*lines, "", *scan_totals(scan)]
 
 
 def scan_totals(scan: Scan) -> list[str]:
@@ -40,4 +50,6 @@ def scan_document(scan: Scan) -> Document:
     blocks: list[Block] = [Heading("Version guards"), *map(Text, scan_totals(scan))]
     if rows:
         blocks.append(Table(("guard", "verdict", "condition", "lines", "why"), rows))
+    if places := [(f"{place.file}:{place.line}", place.why) for place in scan.mentions]:
+        blocks += [Heading(_MENTIONS), Table(("place", "why"), places)]
     return blocks

@@ -62,10 +62,15 @@ def scan(
 
     Example: workbench branches scan --support 'cuda>=12.0'
     """
+    from msgspec.structs import replace
+
     from workbench.branches import summaries
+    from workbench.branches.leftovers.search import mentions_beside
     from workbench.branches.scan import scan as scan_project
 
-    found = scan_project(open_with_support(path, config, support)[0])
+    project, _ = open_with_support(path, config, support)
+    found = scan_project(project)
+    found = replace(found, mentions=mentions_beside(project, found.guards))
     if output == "json":
         from workbench.reports.data import to_json
 
@@ -75,9 +80,7 @@ def scan(
 
         print(write_document(summaries.scan_document(found), output), end="")
     else:
-        print(
-            "\n".join([*map(summaries.guard_line, found.guards), "", *summaries.scan_totals(found)]).lstrip()
-        )
+        print("\n".join(summaries.scan_lines(found)).lstrip())
 
 
 @app.command()

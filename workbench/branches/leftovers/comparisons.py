@@ -78,7 +78,7 @@ def _test_at(number: int, name: re.Match[str], floor: Floor, is_a_guess: bool) -
         has_a_patch = triple(literal)[2] > 0
         is_the_minimum = release.numbers == floor.numbers[: len(release.numbers)] and not has_a_patch
         if is_the_minimum and _AT_THE_FLOOR.search(between):
-            return VersionTest(number, f"it tests for {named}, the new minimum", "minimum")
+            return VersionTest(number, f"it tests for {named}, the minimum", "minimum")
         return None
     return None
 

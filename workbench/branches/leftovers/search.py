@@ -1,16 +1,18 @@
 """Search every text file of a project, and make one item of each line that needs a look."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from workbench.branches.findings import Chore
-from workbench.branches.floors import Floor
+from workbench.branches.floors import Floor, floors_of
 from workbench.branches.leftovers.comparisons import version_tests
 from workbench.branches.leftovers.guards import LeftGuards, tests_of_its_switches
 from workbench.branches.leftovers.leftover import Kind, Leftover
 from workbench.branches.leftovers.names import named_architectures, named_releases
 from workbench.branches.project import SourceProject
 from workbench.branches.tree import language
+from workbench.branches.verdicts import VersionGuard
 from workbench.docs.files import Page
 
 # Other people's code, records of past runs, and what a tool writes again.
@@ -21,9 +23,12 @@ _NOT_OURS_TO_EDIT = re.compile(
 _COMMENT = re.compile(r"\s*(//|/\*|\*|#(?!\s*(if|el|define|error|include|pragma|warning))|!|<!--)")
 _ECHOES_A_CONDITION = re.compile(r"(?i)#\s*(else|endif)\s*(//|/\*)|(else|endif)\s*\(")
 _BUILDS = re.compile(r"(^|/)(\.?(ci|docker|github|gitlab)/|setup\.py$)")
+_CUDA_WORDS = ["cu1", "cu7", "cu8", "cu9", "sm_", "compute_", "cusparse", "cublas", "cusolver"]
+_ABOUT_A_VERSION = re.compile(r"(?<!sol)ver(?![bty]|if)|major|release|_[gl][te]\b|least|\s-v\b")
 _MAX_BYTES = 1 << 20
 _MAX_LINE = 2000
 _EXCERPT = 100
+_Place = tuple[str, int]
 
 
 def find_leftovers(
@@ -38,25 +43,42 @@ def find_leftovers(
     for path, (line, why) in list(project.tree.unreadable.items()):
         if language(path) and project.is_selected(path):
             found.setdefault((path, line), Leftover(path, line, f"not read: {why}", "code"))
-    for page in _pages(project, floors):
-        lines = [line if len(line) < _MAX_LINE else "" for line in page.text.split("\n")]
-        for line, why in _hits(project, page, lines, floors, guards):
-            place, text = (page.name, line), " ".join(lines[line - 1].replace("`", "").split())
-            if text and place not in guards.checks and not _ECHOES_A_CONDITION.match(text):
-                why += f": `{text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''}`"
-                if place in guards.reasons:
-                    why += f" ({guards.reasons[place]})"
-                found.setdefault(place, Leftover(page.name, line, why, _kind(page, text)))
+    for mention in _mentions(project, floors, guards.reasons, guards.checks):
+        found.setdefault((mention.file, mention.line), mention)
     for place in sorted(found.keys() & guards.reasons.keys()):
         for chore in tests_of_its_switches(project, *place):
             found.setdefault((chore.file, chore.line), Leftover(chore.file, chore.line, chore.what, "code"))
     return list(found.values())
 
 
+def mentions_beside(project: SourceProject, guards: Sequence[VersionGuard]) -> list[Leftover]:
+    """What else tests or names a release below the minimums that `[support]` has now."""
+    places = set()
+    for guard in guards:
+        last = guard.end_line if guard.verdict == "always-false" else guard.line
+        places |= {(guard.file, line) for line in range(guard.line, last + 1)}
+    mentions = _mentions(project, floors_of(project.universe.support), {}, places)
+    return sorted({(mention.file, mention.line): mention for mention in reversed(list(mentions))}.values())
+
+
+def _mentions(
+    project: SourceProject, floors: Sequence[Floor], reasons: Mapping[_Place, str], skipped: Container[_Place]
+) -> Iterator[Leftover]:
+    """`reasons` are the scan's, for the guards that stay."""
+    for page in _pages(project, floors) if floors else ():
+        lines = [line if len(line) < _MAX_LINE else "" for line in page.text.split("\n")]
+        for line, why in _hits(project, page, lines, floors, reasons):
+            place, text = (page.name, line), " ".join(lines[line - 1].replace("`", "").split())
+            if text and place not in skipped and not _ECHOES_A_CONDITION.match(text):
+                why += f": `{text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''}`"
+                if place in reasons:
+                    why += f" ({reasons[place]})"
+                yield Leftover(page.name, line, why, _kind(page, text))
+
+
 def _pages(project: SourceProject, floors: Sequence[Floor]) -> Iterator[Page]:
     tree = project.tree
-    words = [word.replace("_?", "_") for floor in floors for word in floor.words.split("|")]
-    words += ("cu1", "sm_", "compute_", "etversion", "et_version")
+    words = {word for floor in floors for word in _words_of(floor)}
     for path in tree.paths:
         file = tree.root / path
         if _NOT_OURS_TO_EDIT.search(path) or not project.is_selected(path):
@@ -70,19 +92,50 @@ def _pages(project: SourceProject, floors: Sequence[Floor]) -> Iterator[Page]:
 
 
 def _hits(
-    project: SourceProject, page: Page, lines: list[str], floors: Sequence[Floor], guards: LeftGuards
+    project: SourceProject, page: Page, lines: list[str], floors: Sequence[Floor], guarded: Container[_Place]
 ) -> Iterator[tuple[int, str]]:
     for floor in floors:
-        for line, why, against in () if page.is_prose else version_tests(lines, floor):
+        excerpt = _around_its_words(page, floor)
+        if excerpt is None:
+            continue
+        may_test = not page.is_prose and _ABOUT_A_VERSION.search(excerpt.text.lower())
+        for line, why, against in version_tests(lines, floor) if may_test else ():
             # Outside code, `cuda-version>=12.0` is a requirement, and is as it should be.
             is_a_test = _kind(page, lines[line - 1]) == "code" or _is_a_branch(lines[line - 1])
-            scan_knows_better = against == "unknown" and (page.name, line) in guards.reasons
+            scan_knows_better = against == "unknown" and (page.name, line) in guarded
             if against == "dropped" or (is_a_test and not scan_knows_better):
                 yield line, why
-        positions = list(named_releases(page, floor))
+        positions = list(named_releases(excerpt, floor))
         if floor.name == "cuda":
-            positions += named_architectures(page, project.universe)
-        yield from ((page.line_at(position), why) for position, why in positions)
+            positions += named_architectures(excerpt, project.universe)
+        yield from ((excerpt.line_at(position), why) for position, why in positions)
+
+
+def _words_of(floor: Floor) -> list[str]:
+    """One of these is in any line that names or asks for one of its releases."""
+    words = [*floor.words.replace("_?", "_").lower().split("|"), "etversion", "et_version"]
+    return words + _CUDA_WORDS if floor.name == "cuda" else words
+
+
+def _around_its_words(page: Page, floor: Floor) -> Page | None:
+    """The page with the lines that cannot be about this floor left empty, which spares most of the search."""
+    lower, words = page.text.lower(), _words_of(floor)
+    if not (present := [word for word in words if word in lower]):
+        return None
+    if page.is_prose:  # Its headings tell history from the rest.
+        return page
+    lines = page.text.split("\n")
+    kept = [""] * len(lines)
+    number = start = 0
+    for found in re.finditer("|".join([*map(re.escape, present), "workbench:"]), lower):
+        number += lower.count("\n", start, found.start())
+        start = found.start()
+        # A number may be on the next line, or in a list below.
+        last = number + 1
+        while last + 1 < len(lines) and lines[last + 1].lstrip().startswith("- ") and not kept[last + 1]:
+            last += 1
+        kept[number : last + 1] = lines[number : last + 1]
+    return replace(page, text="\n".join(kept))
 
 
 def _is_a_branch(line: str) -> bool:
