@@ -43,9 +43,12 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     make = f"make -C {path_word(folder)}" if folder else "make"
     draft.add_command(f"{make} -j", options)
     if target := re.search(r"^(check|test)[ \t]*:(?!=)", _code(project.text(top)), re.MULTILINE):
-        # Only plain options can stand in a test that is judged by its exit code.
-        plain = [option.text for option in options if "$(" not in option.text]
-        draft.exit_code_test = " ".join([make, target[1], *plain])
+        test = " ".join([make, target[1], *(option.text for option in options)])
+        # Such a test takes only plain options, and without one it might compile with the host's toolkit.
+        if "$(" in test:
+            draft.doubts.append(f"`make {target[1]}` is no test here: it needs options that run a command.")
+        else:
+            draft.exit_code_test = test
     return draft
 
 

@@ -23,8 +23,10 @@ _NOT_OURS_TO_EDIT = re.compile(
 _COMMENT = re.compile(r"\s*(//|/\*|\*|#(?!\s*(if|el|define|error|include|pragma|warning))|!|<!--)")
 _ECHOES_A_CONDITION = re.compile(r"(?i)#\s*(else|endif)\s*(//|/\*)|(else|endif)\s*\(")
 _BUILDS = re.compile(r"(^|/)(\.?(ci|docker|github|gitlab)/|setup\.py$)")
-_CUDA_WORDS = ["cu1", "cu7", "cu8", "cu9", "sm_", "compute_", "cusparse", "cublas", "cusolver"]
-_ABOUT_A_VERSION = re.compile(r"(?<!sol)ver(?![bty]|if)|major|release|_[gl][te]\b|least|\s-v\b")
+_MORE_WORDS = {
+    "cuda": ["cu1", "sm_", "compute_", "cusparse", "cublas", "cusolver", "cufft", "curand"],
+    "rocm": ["rocblas", "rocsparse", "rocsolver", "rocfft"],
+}
 _MAX_BYTES = 1 << 20
 _MAX_LINE = 2000
 _EXCERPT = 100
@@ -65,9 +67,13 @@ def _mentions(
     project: SourceProject, floors: Sequence[Floor], reasons: Mapping[_Place, str], skipped: Container[_Place]
 ) -> Iterator[Leftover]:
     """`reasons` are the scan's, for the guards that stay."""
-    for page in _pages(project, floors) if floors else ():
+    for page in _pages(project) if floors else ():
+        lower = page.text.lower()
+        excerpts = {floor: found for floor in floors if (found := _around_its_words(page, lower, floor))}
+        if not excerpts:
+            continue
         lines = [line if len(line) < _MAX_LINE else "" for line in page.text.split("\n")]
-        for line, why in _hits(project, page, lines, floors, reasons):
+        for line, why in _hits(project, page, lines, excerpts, reasons):
             place, text = (page.name, line), " ".join(lines[line - 1].replace("`", "").split())
             if text and place not in skipped and not _ECHOES_A_CONDITION.match(text):
                 why += f": `{text[:_EXCERPT]}{'…' if len(text) > _EXCERPT else ''}`"
@@ -76,9 +82,8 @@ def _mentions(
                 yield Leftover(page.name, line, why, _kind(page, text))
 
 
-def _pages(project: SourceProject, floors: Sequence[Floor]) -> Iterator[Page]:
+def _pages(project: SourceProject) -> Iterator[Page]:
     tree = project.tree
-    words = {word for floor in floors for word in _words_of(floor)}
     for path in tree.paths:
         file = tree.root / path
         if _NOT_OURS_TO_EDIT.search(path) or not project.is_selected(path):
@@ -86,19 +91,19 @@ def _pages(project: SourceProject, floors: Sequence[Floor]) -> Iterator[Page]:
         if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_BYTES:
             continue
         text = tree.text(path)
-        lower = text.lower()
-        if "\0" not in text and any(word in lower for word in words):
+        if "\0" not in text:
             yield Page(file, path, text.encode("latin-1").decode(errors="replace"))
 
 
 def _hits(
-    project: SourceProject, page: Page, lines: list[str], floors: Sequence[Floor], guarded: Container[_Place]
+    project: SourceProject,
+    page: Page,
+    lines: list[str],
+    excerpts: Mapping[Floor, Page],
+    guarded: Container[_Place],
 ) -> Iterator[tuple[int, str]]:
-    for floor in floors:
-        excerpt = _around_its_words(page, floor)
-        if excerpt is None:
-            continue
-        may_test = not page.is_prose and _ABOUT_A_VERSION.search(excerpt.text.lower())
+    for floor, excerpt in excerpts.items():
+        may_test = not page.is_prose and _may_read_a_version(excerpt.text.lower(), floor)
         for line, why, against in version_tests(lines, floor) if may_test else ():
             # Outside code, `cuda-version>=12.0` is a requirement, and is as it should be.
             is_a_test = _kind(page, lines[line - 1]) == "code" or _is_a_branch(lines[line - 1])
@@ -113,14 +118,13 @@ def _hits(
 
 def _words_of(floor: Floor) -> list[str]:
     """One of these is in any line that names or asks for one of its releases."""
-    words = [*floor.words.replace("_?", "_").lower().split("|"), "etversion", "et_version"]
-    return words + _CUDA_WORDS if floor.name == "cuda" else words
+    words = floor.words.replace("_?", "_").lower().split("|")
+    return words + _MORE_WORDS.get(floor.name, [])
 
 
-def _around_its_words(page: Page, floor: Floor) -> Page | None:
+def _around_its_words(page: Page, lower: str, floor: Floor) -> Page | None:
     """The page with the lines that cannot be about this floor left empty, which spares most of the search."""
-    lower, words = page.text.lower(), _words_of(floor)
-    if not (present := [word for word in words if word in lower]):
+    if not (present := [word for word in _words_of(floor) if word in lower]):
         return None
     if page.is_prose:  # Its headings tell history from the rest.
         return page
@@ -136,6 +140,11 @@ def _around_its_words(page: Page, floor: Floor) -> Page | None:
             last += 1
         kept[number : last + 1] = lines[number : last + 1]
     return replace(page, text="\n".join(kept))
+
+
+def _may_read_a_version(lower: str, floor: Floor) -> bool:
+    spelled = rf"(?:{floor.words})[\w.]*?(?:(?<!sol)ver(?![bty]|if)|major|release|_[gl][te]\b|least)"
+    return "version" in lower or bool(re.search(rf"{spelled}|[\s'\"]-v\b", lower))
 
 
 def _is_a_branch(line: str) -> bool:
