@@ -2,9 +2,11 @@
 
 import pytest
 
+from workbench.gate.builds import Waiver, compare_builds
 from workbench.gate.diagnostics import compare_diagnostics
 from workbench.reports.diagnostics import annotation, annotations, describe_errors, describe_warnings
 from workbench.reports.terminal import to_terminal
+from workbench.results.build import BuildEvidence
 
 PROBE = "lib/b.cpp:1:1: fatal error: optional.h: No such file or directory\n"
 BROKEN = 'a.cu(2): error: identifier "gone" is undefined\n'
@@ -17,6 +19,18 @@ def messages(diagnostics):
 def test_an_error_that_a_successful_baseline_printed_is_dropped(read):
     changes = compare_diagnostics(read(PROBE, failed=False), read(PROBE + BROKEN))
     assert [error.subject for error in changes.errors] == ["gone"]
+
+
+def test_a_sized_integer_that_is_undefined_points_to_its_header(read):
+    (error,) = compare_diagnostics((), read(BROKEN.replace("gone", "uint32_t"))).errors
+    assert "<cstdint>" in error.notes[0]
+
+
+def test_no_warning_is_new_beside_a_baseline_that_was_never_compiled(read):
+    warned = BuildEvidence(diagnostics=read("a.cu(2): warning #177-D: unused\n", failed=False))
+    compiled = BuildEvidence(versions={"nvcc": "12.9"})
+    found = [compare_builds(old, warned, Waiver()).new_warnings for old in (compiled, BuildEvidence())]
+    assert list(map(len, found)) == [1, 0]
 
 
 def test_an_error_that_broke_both_sides_stays(read):

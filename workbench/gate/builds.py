@@ -1,5 +1,6 @@
 """What became of a suite's build between two toolchains: its diagnostics, its kernels and what it ships."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -42,6 +43,8 @@ def compare_builds(
 ) -> BuildComparison:
     """`slower_waiver` gives the config's reason, if any, why something of this name may slow down."""
     said = compare_diagnostics(old.diagnostics, new.diagnostics)
+    if old == BuildEvidence():  # Its compiler never ran, so no warning is known to be new.
+        said = dataclasses.replace(said, new_warnings=())
     known = {error.cause for error in old.errors}
     changes = None
     if old.inventory and new.inventory:

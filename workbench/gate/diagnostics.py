@@ -14,6 +14,8 @@ _ANNOUNCEMENTS = (
     (re.compile(r"Unsupported gpu architecture"), re.compile(r"architectures")),
     (re.compile(r"requires at least C\+\+"), re.compile(r"C\+\+ ?\d\d is deprecated")),
 )
+_SIZED_INTEGER = re.compile(r"(std::)?u?int(8|16|32|64|ptr)_t")
+_NEEDS_CSTDINT = "Include <cstdint>, which older releases of gcc did for you, or give the row an older `gcc`."
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ def _with_remedy(error: Diagnostic, deprecations: Sequence[Diagnostic]) -> Diagn
 
 
 def _with_history(error: Diagnostic) -> Diagnostic:
+    if _SIZED_INTEGER.fullmatch(error.subject or ""):
+        return msgspec.structs.replace(error, notes=(_NEEDS_CSTDINT, *error.notes))
     name = read_index().find(error.subject.removeprefix("::")) if error.subject else None
     # A name that every release has is missing for some other reason, such as an include.
     if name is None or ABSENT not in name.group.states:
