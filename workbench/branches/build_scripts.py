@@ -55,7 +55,7 @@ class BuildScripts:
         """The macros that CMake defines by a toolkit's version."""
         if not any(COMPARES_A_VERSION.search(text) for text in self.cmake.texts.values()):
             return {}
-        return find_switches(self._tree, self.cmake, self.flag_reach)
+        return find_switches(self._tree, self.cmake, self.flag_reach, self._includes)
 
     @cached_property
     def flag_reach(self) -> FlagReach:

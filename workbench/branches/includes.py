@@ -120,6 +120,24 @@ class Includes:
                 return False
         return not any(may_use(self._tree.text(file), macro) for file in self.reached_from([path]) - {path})
 
+    def is_like_a_librarys(self, macro: str) -> bool:
+        """Whether, by its name, a header from outside the tree may test or define it."""
+        return bool(RESERVED.match(macro)) or macro.partition("_")[0].lower() in self._libraries
+
+    @cached_property
+    def _libraries(self) -> set[str]:
+        """Those that the project includes from outside, like `eigen` for <Eigen/Core>."""
+        outside: set[str] = set()
+        inside: set[str] = set()
+        for spelled in self.spellings:
+            words = re.split(r"[/._]", spelled[1:].lower())
+            if set(self.resolve("", spelled).files) <= self._tree.declared.keys():
+                outside.update(words)
+            else:
+                inside.add(words[0])
+        # A generated header such as <mylib/config.h> is not in the tree, but is no other library's.
+        return outside - inside
+
     @cached_property
     def _users(self) -> dict[str, list[str]]:
         users: dict[str, list[str]] = {}

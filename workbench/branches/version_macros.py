@@ -21,7 +21,10 @@ MKL_2021_1 = 202101
 """That one release has six digits in `INTEL_MKL_VERSION`."""
 PARTS = ("MAJOR", "MINOR", "PATCH")
 # A vendor's header may test a macro with such a name, so the tree does not show all its uses.
-RESERVED = re.compile(r"_|NDEBUG|(CU(DA|DART|B|BLAS|SPARSE|SOLVER|FFT|DNN)?|THRUST|CCCL|HIP|ROCM?|MKL|SYCL)_")
+RESERVED = re.compile(
+    r"_|NDEBUG|WIN32|NOMINMAX|UNICODE\b|DISABLE_\w+_DEPRECATED"
+    r"|(CU(DA|DART|B|BLAS|SPARSE|SOLVER|FFT|DNN)?|NVTX|THRUST|CCCL|HIP|ROCM?|MKL|SYCL)_"
+)
 
 
 @dataclass(frozen=True)

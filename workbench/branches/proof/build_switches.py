@@ -62,4 +62,6 @@ def _possible(sites: list[SwitchSite], tests: list[list[CMakeTest]], answers: An
         if site.is_sure and all(isinstance(outcome, bool) for outcome, _ in outcomes):
             values.discard(None)
         values.add(site.value)
+    if None in values and sites[0].is_like_a_librarys:
+        values.update(site.value for site in sites)
     return frozenset(values)

@@ -7,7 +7,6 @@ from workbench.branches.project import SourceProject
 from workbench.branches.proof.pasting import PastedNames
 from workbench.branches.source import IDENTIFIER, may_use, without_comments
 from workbench.branches.tree import language
-from workbench.branches.version_macros import RESERVED
 from workbench.docs.files import is_documentation
 
 
@@ -29,7 +28,7 @@ class GoneMacros:
         base = self._base
         if user := self._user(name):
             return f"{user} may use {name}"
-        if RESERVED.match(name) or name.partition("_")[0].lower() in self._libraries:
+        if base.includes.is_like_a_librarys(name):
             return f"a library's header may test {name}"
         for path in base.tree.definers.get(name, ()):
             if base.scripts.may_be_installed(path):
@@ -72,21 +71,6 @@ class GoneMacros:
     def _texts(self) -> dict[str, str]:
         tree = self._head.tree
         return {path: tree.text(path) for path in tree.paths if not is_documentation(path)}
-
-    @cached_property
-    def _libraries(self) -> set[str]:
-        """Those that the project includes from outside, like `eigen` for <Eigen/Core>."""
-        includes, declared = self._base.includes, self._base.tree.declared
-        outside: set[str] = set()
-        inside: set[str] = set()
-        for spelled in includes.spellings:
-            words = re.split(r"[/._]", spelled[1:].lower())
-            if set(includes.resolve("", spelled).files) <= declared.keys():
-                outside.update(words)
-            else:
-                inside.add(words[0])
-        # A generated header such as <mylib/config.h> is not in the tree, but is no other library's.
-        return outside - inside
 
 
 def _without_comments(path: str, text: str) -> str:

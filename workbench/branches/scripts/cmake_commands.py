@@ -26,6 +26,8 @@ class Command:
     """The arms around it and around the includes that lead to it, back to that `CMakeLists.txt`."""
     runs_once: bool = True
     """False in a function or a loop, and wherever else `folder` and `choices` may tell only a part."""
+    gates: frozenset[Choice | Statement] = frozenset()
+    """What else may keep it from running: the arms around each `add_subdirectory`, and earlier `return`s."""
 
     @cached_property
     def name(self) -> str:
@@ -39,6 +41,11 @@ class Command:
     @property
     def subject(self) -> str:
         return self.arguments[0] if self.arguments else ""
+
+    @property
+    def needs(self) -> set[Choice | Statement]:
+        """It runs whenever a command does that needs all of these."""
+        return {*self.choices, *self.gates}
 
     def excludes(self, other: "Command") -> bool:
         """Whether the two stand in different arms of one conditional."""

@@ -28,6 +28,7 @@ from workbench.branches.source import Unbalanced
 from workbench.branches.tree import SourceTree
 
 _STOPS = re.compile(r'(?i:return\s*\(|message\s*\(\s*"?FATAL_ERROR\b)')
+_RETURNS = re.compile(r"(?i)return\s*\(")
 _MAY_LEAVE = re.compile(r"(?i)(return|include_guard)\s*\(")
 _OPENS = re.compile(r"(?i)(function|macro|block|foreach|while)\s*\(")
 _CLOSES = re.compile(r"(?i)end(function|macro|block|foreach|while)\s*\(")
@@ -95,6 +96,8 @@ class _Run:
         """Each definition of a name, and whether it is a macro."""
         self._results: dict[tuple[_Body, _Facts], _Facts] = {}
         self._entered: set[_Body] = set()
+        self._returns: frozenset[Statement] = frozenset()
+        """Those passed so far, in the files and functions that are being run."""
         unreadable = ""
         for path, text in texts.items():
             try:
@@ -151,7 +154,9 @@ class _Run:
         if (body, facts) not in self._results:
             # This is stored first, in case the body leads back to itself.
             self._results[body, facts] = facts
+            outer = self._returns
             after = self._block(items, facts, replace(caller, path=body.path))
+            self._returns = outer
             if not any(_MAY_LEAVE.match(statement.code) for statement in statements_in(items)):
                 self._results[body, facts] = after
         return self._results[body, facts]
@@ -165,8 +170,10 @@ class _Run:
                 facts = self._conditional(item, facts, here)
                 continue
             self._note(place.path, item, facts)
-            command = replace(here, statement=item)
+            command = replace(here, statement=item, gates=here.gates | self._returns)
             self.commands.setdefault(item, command)
+            if self._may_return(command):
+                self._returns |= {item}
             if _OPENS.match(item.code):
                 outside.append(facts)
             elif _CLOSES.match(item.code):
@@ -174,6 +181,12 @@ class _Run:
             else:
                 facts = self._after(command, facts)
         return facts
+
+    def _may_return(self, command: Command) -> bool:
+        """A `return` in a macro leaves its caller."""
+        macros = (body for body, is_macro in self._routines.get(command.name, ()) if is_macro)
+        inside = (statement for body in macros for statement in statements_in(self._bodies[body]))
+        return any(_RETURNS.match(statement.code) for statement in (command.statement, *inside))
 
     def _note(self, path: str, statement: Statement, facts: _Facts) -> None:
         self.facts[path, statement.line] = facts & self.facts.get((path, statement.line), facts)
@@ -240,7 +253,8 @@ class _Run:
         for path in paths:
             caller = replace(command, runs_once=command.runs_once and is_certain)
             if command.name == "add_subdirectory":
-                caller = replace(caller, folder=posixpath.dirname(path), choices=())
+                gates = frozenset(caller.needs)
+                caller = replace(caller, folder=posixpath.dirname(path), choices=(), gates=gates)
             after = self._enter(_Body(path, 0), facts, caller)
             if is_certain and command.name == "include" and "OPTIONAL" not in command.arguments:
                 return after

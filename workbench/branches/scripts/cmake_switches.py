@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from workbench.branches.includes import Includes
 from workbench.branches.scripts.cmake_commands import Choice, Command
 from workbench.branches.scripts.cmake_files import CMakeFiles
 from workbench.branches.scripts.cmake_flag_reach import FlagReach
@@ -16,6 +18,8 @@ _ADDS_FLAGS = re.compile(
     r"(?i)(set|add_definitions|(add|target)_compile_(definitions|options))\s*\(|(list|string)\s*\(\s*APPEND\b"
 )
 _OPTION = re.compile(r'(?<![^\s(";:])-D(\w+)(?:=(\d+))?(?=[\s)";>])')
+_COMPUTED_OPTION = re.compile(r"-D(\w*\$[{(][\w${}()]*[})]\w*)")
+_COMPUTED_NAME = re.compile(r"\w*\$\{[\w${}]*\}\w*")
 _DEFINITION = re.compile(r'(?<![^\s("])(?:-D)?(\w+)(?:=(\d+))?(?=[\s)"])')
 
 
@@ -35,6 +39,8 @@ class SwitchSite(NamedTuple):
     conditions: tuple[SiteCondition, ...]
     is_sure: bool
     """Then every file that tests the macro is compiled with it. Otherwise only some may be."""
+    is_like_a_librarys: bool
+    """Then a header from outside may test the macro too, or define it where CMake does not."""
 
 
 def definitions_in(statement: Statement) -> Iterator[re.Match[str]]:
@@ -45,7 +51,9 @@ def definitions_in(statement: Statement) -> Iterator[re.Match[str]]:
     return (_DEFINITION if has_bare_names else _OPTION).finditer(statement.code)
 
 
-def find_switches(tree: SourceTree, cmake: CMakeFiles, reach: FlagReach) -> dict[str, list[SwitchSite]]:
+def find_switches(
+    tree: SourceTree, cmake: CMakeFiles, reach: FlagReach, includes: Includes
+) -> dict[str, list[SwitchSite]]:
     """The macros that sources test, and that nothing defines or offers but these commands."""
     places: dict[str, list[tuple[Command, str]]] = {}
     for command in cmake.commands:
@@ -55,19 +63,34 @@ def find_switches(tree: SourceTree, cmake: CMakeFiles, reach: FlagReach) -> dict
     switches = {}
     for name, commands in places.items():
         conditions = [one for command, _ in commands for one in _conditions(cmake, command.choices)]
-        if any(map(_tests_a_version, conditions)) and _times_named(name, tree, cmake) == len(commands):
-            switches[name] = [_site(cmake, reach, name, command, value) for command, value in commands]
+        if not any(map(_tests_a_version, conditions)) or _times_named(name, tree, cmake) != len(commands):
+            continue
+        if not any(fnmatchcase(name, pattern) for pattern in _computed_names(tree, cmake)):
+            is_foreign = includes.is_like_a_librarys(name)
+            switches[name] = [_site(cmake, reach, name, *place, is_foreign) for place in commands]
     return switches
 
 
-def _site(cmake: CMakeFiles, reach: FlagReach, name: str, command: Command, value: str) -> SwitchSite:
+def _computed_names(tree: SourceTree, cmake: CMakeFiles) -> set[str]:
+    """Patterns for the flags like `-DLIB_NO_${feature}`. The value of a lone variable is named elsewhere."""
+    names = _COMPUTED_OPTION.findall(tree.build_text)
+    for command in cmake.commands:
+        if command.name.endswith("_compile_definitions"):
+            bare = command.arguments[command.name.startswith("target_") :]
+            names += [found[0] for found in map(_COMPUTED_NAME.match, bare) if found]
+    return {re.sub(r"\$[{(].*[})]", "*", name) for name in names} - {"*"}
+
+
+def _site(
+    cmake: CMakeFiles, reach: FlagReach, name: str, command: Command, value: str, is_foreign: bool
+) -> SwitchSite:
     shared = reach.choices_of_every_user(command, name)
     choices = [choice for choice in command.choices if choice not in (shared or ())]
     if not command.runs_once:
         # Another way may lead to this file, so only the conditions in it are sure to be passed.
         choices = [choice for choice in choices if _encloses(choice, command)]
     conditions = tuple(_conditions(cmake, tuple(choices)))
-    return SwitchSite(command.path, command.statement.line, value, conditions, shared is not None)
+    return SwitchSite(command.path, command.statement.line, value, conditions, shared is not None, is_foreign)
 
 
 def _encloses(choice: Choice, command: Command) -> bool:

@@ -15,7 +15,6 @@ from workbench.branches.logic import Condition, TooHard
 from workbench.branches.project import TOOLKIT, SourceProject
 from workbench.branches.scripts.cmake_conditions import CMakeCondition
 from workbench.branches.source import Definition
-from workbench.branches.version_macros import RESERVED
 
 
 def cmake_switch_state(project: SourceProject, evaluator: Evaluator, name: str) -> MacroState:
@@ -41,7 +40,7 @@ def cmake_switch_state(project: SourceProject, evaluator: Evaluator, name: str) 
     state: list[tuple[Condition, Meaning]] = [
         (when, Definition(None, (value,))) for value, when in cases.items()
     ]
-    if RESERVED.match(name):
+    if project.scripts.switches[name][0].is_like_a_librarys:
         # Where CMake does not, the compiler or a vendor's header may define a name like this.
         foreign = logic.both(undefined, logic.unknown(f"defined({name})"))
         state.append((foreign, Opaque(name)))

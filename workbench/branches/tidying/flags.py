@@ -8,7 +8,6 @@ from workbench.branches.scripts.cmake_commands import Command
 from workbench.branches.scripts.cmake_switches import definitions_in
 from workbench.branches.source import split_lines
 from workbench.branches.tidying.usage import Usage, line_at
-from workbench.branches.version_macros import RESERVED
 
 
 def unused_flags(usage: Usage) -> Iterator[tuple[str, Pruning]]:
@@ -34,7 +33,8 @@ def _without(usage: Usage, command: Command, name: str) -> Pruning:
     # What is PUBLIC, or goes by way of a variable, may reach the code of the library's users.
     is_private = command.name.startswith("add_") or (is_for_a_target and command.arguments[1] == "PRIVATE")
     is_private &= {"PUBLIC", "INTERFACE"}.isdisjoint(command.arguments)
-    if not flag or not is_private or RESERVED.match(name) or not usage.after.is_selected(path):
+    is_private &= not usage.before.includes.is_like_a_librarys(name)
+    if not flag or not is_private or not usage.after.is_selected(path):
         line = line_at(text, text.index(name, start))
         what = f"nothing in the project tests {name} any more; remove it, unless something outside does"
         return Pruning(chores=[Chore(path, line, what)])
