@@ -91,9 +91,19 @@ def test_the_proven_facts_let_prune_and_the_proof_through(tree, cli):
         ("tools/more.cmake", "add_executable(t k.cpp)"),
         ("host.cpp", '#include "gpu/k.cpp"'),
         ("Makefile", "OBJECTS = gpu/k.o"),
+        ("build_cpu.sh", "g++ -c gpu/k.cpp"),
+        ("jit.py", 'from torch.utils.cpp_extension import load\nload("m", sources=["gpu/k.cpp"])'),
+        ("pyproject.toml", '[tool.setuptools]\next-modules = [{name = "m", sources = ["gpu/k.cpp"]}]'),
+        ("CMakeLists.txt", TOP + "aux_source_directory(gpu S)\nadd_library(host ${S})"),
+        ("CMakeLists.txt", TOP + "add_library(host gpu/k)"),
+        ("CMakeLists.txt", TOP + "set(S gpu/k)\nlist(TRANSFORM S APPEND .cpp)\nadd_library(host ${S})"),
+        ("CMakeLists.txt", TOP + "set_target_properties(host PROPERTIES SOURCES gpu/k.cpp)"),
+        ("CMakeLists.txt", TOP + "set_property(GLOBAL APPEND PROPERTY HOST gpu/k.cpp)"),
+        ("CMakeLists.txt", TOP + "file(STRINGS sources.txt S)\nadd_library(host ${S})"),
     ],
 )
 def test_only_is_not_proven_if_a_build_without_a_toolkit_may_compile_the_file(tree, path, text):
+    tree.write("sources.txt", "gpu/k.cpp\n")
     tree.write(path, text)
     assert not [line for line in proven(tree) if line.startswith("only")]
 
@@ -119,6 +129,19 @@ def test_only_is_not_proven_if_a_build_without_a_toolkit_may_compile_the_file(tr
             [OPTION],
         ),
         ("hip/CMakeLists.txt", HIP + "add_definitions(-DMY_HIP)\nremove_definitions(-DMY_HIP)", [OPTION]),
+        ("hip/CMakeLists.txt", f"add_compile_options(-DMY_HIP)\n{HIP}", [DEFINED]),
+        ("hip/CMakeLists.txt", HIP + "add_compile_options(-DMY_HIP)", [OPTION]),
+        ("hip/CMakeLists.txt", HIP + DEFINES + "target_sources(h PUBLIC ${S})", [OPTION]),
+        (
+            "hip/CMakeLists.txt",
+            HIP + DEFINES + "set_target_properties(h PROPERTIES COMPILE_DEFINITIONS FAST)",
+            [OPTION],
+        ),
+        (
+            "hip/CMakeLists.txt",
+            HIP + "add_definitions(-DMY_HIP)\nadd_custom_command(OUTPUT k.o COMMAND hipcc -c ${S})",
+            [OPTION],
+        ),
         ("other.cpp", "#define MY_HIP\n", []),
         ("jit.py", 'options = ["-DMY_HIP"]', []),
         ("setup.py", 'macros = [("MY_HIP", None)]', []),
@@ -202,6 +225,22 @@ def test_includes_prove_only_and_prelude_without_cmake(checkout):
     checkout.write("gpu/b.h", "#if CUDA_VERSION < 11000\n#endif\n")
     assert proven(checkout, "cpu=none") == ['prelude."gpu/b.h" = ["cuda.h"]']
     checkout.write("gpu/c.cpp", '#include "b.h"\n#include <cuda.h>\n')
+    assert proven(checkout, "cpu=none") == []
+
+
+def test_a_source_gets_the_macros_of_its_targets_folder(tree):
+    tree.write("hip/CMakeLists.txt", "enable_language(HIP)\nadd_library(h)\nadd_subdirectory(more)")
+    tree.write(
+        "hip/more/CMakeLists.txt", "add_definitions(-DMY_HIP)\ntarget_sources(h PRIVATE ../../gpu/k.cpp)"
+    )
+    assert DEFINED not in proven(tree)
+
+
+def test_an_included_source_may_be_compiled_without_its_includers_prelude(checkout):
+    checkout.write("CMakeLists.txt", "project(p CXX)\nadd_library(p a.cxx k.cxx)")
+    checkout.write("a.cxx", '#include <cuda.h>\n#include "k.cxx"\n')
+    checkout.write("k.cxx", '#include "b.h"\n')
+    checkout.write("b.h", "#if CUDA_VERSION < 11000\n#endif\n")
     assert proven(checkout, "cpu=none") == []
 
 

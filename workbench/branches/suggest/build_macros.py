@@ -227,9 +227,12 @@ def _passed(cmake: CMakeProject, mention: Mention, name: str) -> Condition:
     build = cmake.build
     both = build.variables.logic.both
     target = mention.target or ""
-    cases = [
-        flag.when for flag in (*mention.folder.flags, *build.own_flags.get(target, ())) if flag.name == name
-    ]
+    cases = [flag.when for flag in build.own_flags.get(target, ()) if flag.name == name]
+    if target in build.homes:
+        for folder, when in build.homes[target]:
+            cases += [both(when, flag.when) for flag in folder.flags if flag.name == name]
+    else:
+        cases += [flag.when for flag in (*mention.folder.flags, *mention.folder.options) if flag.name == name]
     waiting = [(link.library, link.when) for link in build.links.get(target, ())]
     seen = set()
     while waiting:

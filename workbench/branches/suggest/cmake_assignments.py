@@ -94,6 +94,8 @@ class Assignments:
             return is_plain and self._assign(self._arguments[3], value[int(rest[0]) :][:1])
         if action == "TRANSFORM" and rest[0] == "PREPEND" and len(self._arguments) == 4:
             value = variables.joined(self._arguments[3], value)
+        elif action == "TRANSFORM" and rest[0] == "APPEND" and len(self._arguments) == 4:
+            value = variables.joined(value, self._arguments[3])
         elif action in ("REMOVE_ITEM", "FILTER", "REMOVE_AT"):
             value = variables.within(value, variables.either_way())
         elif action not in ("REMOVE_DUPLICATES", "SORT", "REVERSE"):

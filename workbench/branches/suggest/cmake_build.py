@@ -13,6 +13,8 @@ class Folder:
     def __init__(self, path: str, when: Condition, place: str, parent: "Folder | None" = None) -> None:
         self.path, self.when, self.place = path, when, place
         self.flags: list[Flag] = list(parent.flags) if parent else []
+        self.options: list[Flag] = list(parent.options) if parent else []
+        """Unlike `flags`, these reach only the targets that are made after them."""
 
 
 class Flag(NamedTuple):
@@ -68,6 +70,8 @@ class CMakeBuild:
     """All that may reach a compiler. A name may have unknown text in it."""
     own_flags: dict[str, list[Flag]] = field(default_factory=dict)
     """By target."""
+    homes: dict[str, list[tuple[Folder, Condition]]] = field(default_factory=dict)
+    """Where each target is made. It gets that folder's flags, wherever its sources are added."""
     exported_flags: dict[str, list[Flag]] = field(default_factory=dict)
     links: dict[str, list[Link]] = field(default_factory=dict)
     templates: dict[tuple[str, str], list[TemplateValue]] = field(default_factory=dict)

@@ -16,7 +16,7 @@ from workbench.branches.suggest.cmake_build import (
 )
 from workbench.branches.suggest.cmake_paths import BINARIES, CMakePaths, absolute
 from workbench.branches.suggest.cmake_values import MARK, Item, Value, unknown_text
-from workbench.branches.tree import SourceTree
+from workbench.branches.tree import UNITS, SourceTree, language
 from workbench.branches.version_macros import MACROS
 
 _LANGUAGES = {"CUDA": "cuda", "HIP": "rocm"}
@@ -81,12 +81,19 @@ class Effects:
             self._enable(command, arguments, place, folder)
         elif command == "find_package":
             self._find(arguments, place)
-        elif command in ("add_definitions", "add_compile_definitions", "add_compile_options"):
+        elif command == "add_compile_options":
+            folder.options += self._flags(flat(arguments), place, are_bare=False)
+        elif command in ("add_definitions", "add_compile_definitions"):
             folder.flags += self._flags(flat(arguments), place, are_bare=command == "add_compile_definitions")
         elif command in ("target_compile_definitions", "target_compile_options", "target_link_libraries"):
             self._on_target(command, arguments, place)
         elif command == "file" and words[0] in ("GLOB", "GLOB_RECURSE") and len(arguments) > 1:
             self._glob(arguments, when, folder)
+        elif command == "aux_source_directory" and len(arguments) == 2:
+            patterns = self._variables.joined(arguments[0], [Item("/*", when)])
+            earlier = self._variables.get(words[1], when)
+            self._glob([[Item("GLOB", when)], arguments[1], patterns], when, folder)
+            self._variables.append(words[1], earlier)
         else:
             self._any_other(command, arguments, when, place, folder)
 
@@ -102,9 +109,17 @@ class Effects:
         if command in ("list", "string"):
             # It reads variables by name, and what it makes of their files is not followed.
             items = [*items, *(one for item in items for one in variables.scope.variables.get(item.text, ()))]
-        if not _COMPILES_NOTHING.fullmatch(command):
-            target = only_text(arguments[0]) if command in _MAKES_A_TARGET and arguments else None
-            self._mention(variables.within(items, when), place, folder, target or None)
+        if command == "file" and words[:1] in (["STRINGS"], ["READ"]) and len(arguments) > 1:
+            items = [*items, *self._listed_in(arguments[1], folder)]
+        if command in _MAKES_A_TARGET and arguments:
+            self._add_sources(command, arguments, when, place, folder)
+        elif command == "add_custom_command":
+            # No flag of the folder's gets to such a command.
+            self._mention(variables.within(items, when), place, Folder(folder.path, when, place, None), None)
+        elif not _COMPILES_NOTHING.fullmatch(command) or "SOURCES" in words:
+            self._mention(variables.within(items, when), place, folder, None)
+        if command in ("set_target_properties", "set_property") and "APPEND" not in words:
+            self._replace_flags(words, when)
         if not _SETS_NO_VARIABLE.fullmatch(command):
             for item in flat(arguments):
                 if _VARIABLE.fullmatch(item.text) and (
@@ -112,6 +127,44 @@ class Effects:
                 ):
                     variables.may_set(item.text, item.when)
         self._follow_a_probe(command, words, when)
+
+    def _add_sources(
+        self, command: str, arguments: list[Value], when: Condition, place: str, folder: Folder
+    ) -> None:
+        build, target = self._build, only_text(arguments[0])
+        if target and command != "target_sources":
+            build.homes.setdefault(target, []).append((folder, when))
+            both = self._variables.logic.both
+            options = (flag._replace(when=both(flag.when, when)) for flag in folder.options)
+            build.own_flags.setdefault(target, []).extend(options)
+        sources = self._variables.within(flat(arguments[1:]), when)
+        # CMake finds `a.cpp` if it is given `a`.
+        sources += [
+            Item(f"{text}.{ending}", case)
+            for text, case in sources
+            for ending in (UNITS if "." not in text and MARK not in text else ())
+            if self._paths.exactly(f"{text}.{ending}", folder.path)
+        ]
+        self._mention(sources, place, folder, target or None)
+        if command == "target_sources" and any(item.text == "PUBLIC" for item in sources):
+            # The targets that link this one compile them too.
+            self._mention(sources, place, folder, None)
+
+    def _listed_in(self, lists: Value, folder: Folder) -> Value:
+        """The names in a file that may be a list of sources."""
+        return [
+            Item(name, when)
+            for text, when in lists
+            if (path := self._paths.exactly(text, folder.path)) and language(path) is None
+            for name in _PATH.findall(self._tree.text(path))
+        ]
+
+    def _replace_flags(self, words: list[str], when: Condition) -> None:
+        """To set one of these properties takes away what a target had in it."""
+        if "COMPILE_DEFINITIONS" in words or "COMPILE_OPTIONS" in words:
+            without, own = self._variables.logic.without, self._build.own_flags
+            for target in own.keys() & set(words):
+                own[target] = [flag._replace(when=without(flag.when, when)) for flag in own[target]]
 
     def _follow_a_probe(self, command: str, words: list[str], when: Condition) -> None:
         """A build may learn a version by writing a program that prints it, and running that."""

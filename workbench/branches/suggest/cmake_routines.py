@@ -11,7 +11,9 @@ _IDLE = re.compile(r"message|add_test|add_dependencies|source_group|set_\w*prope
 _LOCAL = re.compile(
     r"(else)?if|else|foreach|return|(un)?set|list|string|math|cmake_parse_arguments|get_\w+|file"
 )
-_MATTERS = re.compile(r"-D|COMPILE_|\bSOURCES\b|-fsycl|PARENT_SCOPE|PROPAGATE|CACHE|_ERROR|WRITE|COPY|READ")
+_MATTERS = re.compile(
+    r"-D|COMPILE_|\bSOURCES\b|-fsycl|PARENT_SCOPE|PROPAGATE|CACHE|_ERROR|WRITE|COPY|READ|\(\s*GLOBAL\b"
+)
 
 
 class Routine(NamedTuple):

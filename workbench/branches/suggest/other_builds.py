@@ -4,18 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+from workbench.branches.scripts.other_builds import BUILD_FILE, compiling_scripts
 from workbench.branches.tree import SourceTree
 
-_SCRIPT = re.compile(
-    r"(^|/)((GNUm|[Mm])ake(file|vars|\.)[^/]*|setup\.py|meson\.build|BUILD|BUCK|configure\.ac|SConscript"
-    r"|build\.rs|xmake\.lua)$|\.(mk|mak|bzl|bazel|gn|vcxproj)$"
-)
 _COMPILES = re.compile(r"\*\.(cu|c|cc|cpp|hip)\b|%\.o\b|\b(nvcc|hipcc|icpx|NVCC|HIPCC)\b|Extension\(")
 
 
 class OtherBuilds:
     def __init__(self, tree: SourceTree) -> None:
-        texts = {path: tree.text(path) for path in tree.paths if _SCRIPT.search(path[-60:])}
+        texts = {path: tree.text(path) for path in tree.paths if BUILD_FILE.search(path[-60:])}
         # Python may compile kernels at run time.
         python = (path for path in tree.of_language("python") if path not in texts)
         self._flags = {
@@ -25,6 +22,9 @@ class OtherBuilds:
             for flag in re.findall(r"-D(\w+)", text)
         }
         self._words = {path: set(re.findall(r"[\w+-]+(?:\.\w+)?", text)) for path, text in texts.items()}
+        self._sources = {
+            path: set(re.findall(r"[\w+-]+\.\w+", text)) for path, text in compiling_scripts(tree).items()
+        }
         # A `setup.py` that runs CMake compiles nothing itself.
         self._compiling = [
             path
@@ -41,6 +41,9 @@ class OtherBuilds:
                 folder = posixpath.dirname(script)
                 is_above = not folder or path.startswith(f"{folder}/")
                 if names & words or (is_above and script in self._compiling):
+                    return script
+            for script, sources in self._sources.items():
+                if name in sources:
                     return script
         return None
 

@@ -8,7 +8,7 @@ from workbench.branches.includes import spelling
 from workbench.branches.project import SourceProject
 from workbench.branches.source import Directive
 from workbench.branches.suggest.facts import Fact
-from workbench.branches.tree import suffix
+from workbench.branches.tree import UNITS, suffix
 from workbench.branches.version_macros import MACROS, providers_of
 
 
@@ -76,7 +76,7 @@ class SureIncludes:
                 continue
             if not self._comes_first(header, includer, seen):
                 return False
-        return bool(includers) and suffix(path) not in ("c", "cc", "cpp", "cu")
+        return bool(includers) and suffix(path) not in UNITS
 
     def _is_implied(self, header: str, path: str) -> bool:
         cuda = self._project.universe.platforms["cuda"]
