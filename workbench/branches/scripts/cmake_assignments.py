@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from workbench.branches.scripts.cmake_variables import VARIABLES
 
 _ASSIGNMENT = re.compile(r"\b(?i:(?:un)?set)\s*\(\s*(\w+)([^)]*)|_VARIABLE\s+(\w+)")
+_COMPUTED_ASSIGNMENT = re.compile(r"\b(?i:set)\s*\(\s*(\w*\$\{[\w${}]*\}\w*)([^)]*)")
+_BINDS_NAMES = re.compile(r"\b(?i:foreach|function|macro)\s*\(([^)]*)")
 _BARE_NAME = re.compile(r"(?<![\w{@])\w+(?![\w=:])")
 _NO_ASSIGNMENT = re.compile(r"#.*|\b(?i:(?:else|end)?if|else|message)\s*\((?:[^()]|\([^()]*\))*")
 _COPY = re.compile(r'\s*"?\$\{(\w+)\}"?\s*')
@@ -64,7 +67,23 @@ class Assignments:
         """Whether it is an option that the project never turns on, other than by giving it a default."""
         values = self._values.get(name, ())
         is_declared = name in self._options or any(value and "CACHE" in value for value in values)
-        return is_declared and all(value is not None and _LEAVES_IT_OFF.fullmatch(value) for value in values)
+        stays_off = all(value is not None and _LEAVES_IT_OFF.fullmatch(value) for value in values)
+        return is_declared and stays_off and not self._may_be_set_indirectly(name)
+
+    def _may_be_set_indirectly(self, name: str) -> bool:
+        """As a loop's variable, a parameter, an item that a loop may `set`, or under a computed name."""
+        return any(fnmatchcase(name, pattern) for pattern in self._indirect_names)
+
+    @cached_property
+    def _indirect_names(self) -> set[str]:
+        names: set[str] = set()
+        for text in self._scripts.values():
+            for head in _BINDS_NAMES.findall(text):
+                names.update(_BARE_NAME.findall(head))
+            for computed, value in _COMPUTED_ASSIGNMENT.findall(text):
+                if not _LEAVES_IT_OFF.fullmatch(value):
+                    names.add(re.sub(r"\$\{.*\}", "*", computed))
+        return names - {"*"}
 
     @cached_property
     def _options(self) -> set[str]:
