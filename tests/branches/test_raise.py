@@ -212,3 +212,9 @@ def test_all_files_or_none(project):
     with pytest.raises(Unavailable, match="No file was changed"):
         patch.write()
     assert project.read("workbench.toml") == config
+
+
+def test_a_minimum_that_is_filled_into_a_header_stays(checkout):
+    cmake = "set(MIN 11.0)\nfind_package(CUDAToolkit ${MIN} REQUIRED)\n"
+    texts, _ = raised(checkout, {"CMakeLists.txt": cmake, "c.h.in": '#define ABI_TAG "@MIN@"\n'})
+    assert texts["CMakeLists.txt"] == cmake

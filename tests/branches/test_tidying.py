@@ -23,6 +23,7 @@ CMAKE = "project(lib LANGUAGES CUDA)\nadd_library(lib a.cu)\n"
             f"// Since CUDA 11.2. Needs sorted rows.\n{IF_NEW}b;\n#endif\n",
             "// Since CUDA 11.2. Needs sorted rows.\nb;\n",
         ),
+        (f"a;\n// fall through\n{IF_OLD}case 2:\n#endif\n\nb;\n", "a;\n// fall through\n\nb;\n"),
         (f"// Copyright the authors\n{IF_OLD}a;\n#endif\n\nb;\n", "// Copyright the authors\n\nb;\n"),
         (f"f() {{\n  {IF_NEW}    if (a)\n      b;\n  #endif\n}}\n", "f() {\n  if (a)\n    b;\n}\n"),
         (f"f() {{\n{IF_NEW}  b;\n#endif\n}}\n", "f() {\n  b;\n}\n"),
@@ -102,6 +103,7 @@ def test_a_switch_of_a_private_header_goes_with_its_tests(checkout):
         {"CMakeLists.txt": CMAKE, "b.cu": "bool b = LIB_HAS_X;\n"},
         {"CMakeLists.txt": CMAKE, "b.cu": "#include <lib/core.h>\n"},
         {"CMakeLists.txt": CMAKE + "target_include_directories(lib PUBLIC .)\n"},
+        {"CMakeLists.txt": CMAKE + "target_include_directories(lib PUBLIC .)\ninstall(TARGETS lib)\n"},
         {"CMakeLists.txt": CMAKE, "b.F90": "#if LIB_HAS_X\n#endif\n"},
         {"Makefile": "all:\n"},
     ],
@@ -143,6 +145,20 @@ def test_a_private_flag_goes_once_nothing_tests_it(checkout, command, after):
     texts, left = raised(checkout, {"CMakeLists.txt": cmake, "a.cu": "#ifdef GENERIC\nint a;\n#endif\n"})
     assert (texts["CMakeLists.txt"], texts["a.cu"]) == (CMAKE + after, "int a;\n")
     assert bool(left) == ("GENERIC" in after)
+
+
+@pytest.mark.parametrize("name", ["DISABLE_CUSPARSE_DEPRECATED", "EIGEN_NO_CUDA"])
+def test_a_flag_that_a_library_may_test_stays(checkout, name):
+    command = f"add_definitions(-D{name})\n"
+    cmake = f"{CMAKE}if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 11.0)\n  {command}endif()\n"
+    source = f"#include <Eigen/Core>\n#ifdef {name}\nint a;\n#endif\n"
+    texts, _ = raised(checkout, {"CMakeLists.txt": cmake, "a.cu": source})
+    assert texts["CMakeLists.txt"] == CMAKE + command
+
+
+def test_an_empty_switch_that_keeps_two_tokens_apart_stays(checkout):
+    switch = f"{IF_NEW}#define SIGN\n#else\n#define SIGN +\n#endif\n"
+    assert raised(checkout, {"a.cu": switch + "int c = a -SIGN -b;\n"})[0]["a.cu"].endswith("a -SIGN -b;\n")
 
 
 def test_includes_and_variables_are_listed(checkout):

@@ -22,6 +22,8 @@ def raise_packages(project: SourceProject, floors: Sequence[Floor]) -> dict[str,
             path, statement, version = command.path, command.statement, command.arguments[1]
             if not project.is_selected(path) or not _may_rise(version, floor):
                 continue
+            if command.name == "set" and _is_in_a_template(project, command.subject):
+                continue
             lines = split_lines(texts.get(path, cmake.texts[path]))
             span = slice(statement.line - 1, statement.last_line)
             before_it = rf'({re.escape(command.subject)}"?\s+"?)'
@@ -31,6 +33,12 @@ def raise_packages(project: SourceProject, floors: Sequence[Floor]) -> dict[str,
             lines[span] = split_lines(raised)
             texts[path] = "".join(lines)
     return texts
+
+
+def _is_in_a_template(project: SourceProject, name: str) -> bool:
+    """Then the variable's value becomes a part of the code."""
+    tree = project.tree
+    return any(f"@{name}@" in tree.text(path) or f"${{{name}}}" in tree.text(path) for path in tree.summaries)
 
 
 def _may_rise(version: str, floor: Floor) -> bool:

@@ -29,8 +29,10 @@ class InstalledHeaders:
             return False
         if not self._cmake.texts or path.startswith(self._folders):
             return True
-        # A project that installs nothing may be used in place.
-        if not self._installs and ("/include/" in f"/{path}" or self._offers_folders):
+        # A project that installs no files may be used in place.
+        if all(map(_installs_only_binaries, self._installs)) and (
+            "/include/" in f"/{path}" or self._offers_folders
+        ):
             return True
         name = posixpath.basename(becomes(path))
         return any(name in command.statement.code for command in self._installs)
@@ -59,6 +61,10 @@ class InstalledHeaders:
         for command in self._installs:
             folders += _folders_installed(command)
         return tuple("" if folder in ("", ".") else f"{folder}/" for folder in folders)
+
+
+def _installs_only_binaries(command: Command) -> bool:
+    return command.subject in ("TARGETS", "EXPORT")
 
 
 def _folders_installed(command: Command) -> list[str]:

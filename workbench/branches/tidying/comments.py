@@ -10,7 +10,7 @@ from workbench.branches.tree import language
 
 _FOR_A_TOOL_OR_THE_LAW = re.compile(
     r"(?i)copyright|licen[sc]e|spdx|clang-format|cmake-format|nolint|noqa|pylint|fmt:|type:|cython:|distutils:"
-    r"|coding[:=]|#!|#\s*cmakedefine|IWYU|LCOV|[@\\](\{|\}|(end)?cond|file|defgroup)|\\\s*\n"
+    r"|coding[:=]|#!|#\s*cmakedefine|IWYU|LCOV|falls?.?thr|[@\\](\{|\}|(end)?cond|file|defgroup)|\\\s*\n"
 )
 _VERSION = re.compile(
     r"(?i)(?:cuda|ctk|nvcc|rocm|hip|oneapi|cudnn|nccl|toolkit|version)\W{0,5}v?(\d+)(?:\.(\d+))?"

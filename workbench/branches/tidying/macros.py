@@ -97,6 +97,9 @@ def _inlined(source: ParsedSource, definition: Directive) -> list[Edit | None]:
         is_an_argument = sum(map(depth_change, re.findall(r"[()]", code[: use.start()]))) > 0
         if is_an_argument or not definition.hash < use.start() < end:
             return []
+        # With nothing in its place, the tokens on either side must not become one.
+        if not value and not source.text[use.start() - 1].isspace():
+            return []
         spaces = re.compile(" *").match(source.text, use.end())
         edits.append(Edit(use.start(), use.end() if value or not spaces else spaces.end(), value))
     uses = [Edit(one.hash, one.stop) for one in source.macros[name]] + [edit for edit in edits if edit]
