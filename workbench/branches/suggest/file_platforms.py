@@ -110,7 +110,7 @@ class FilePlatforms:
         platforms, evidence, users = set[str](), dict[str, None](), [path]
         if is_c:
             users = sorted(
-                self._project.includes.leading_to([path]), key=lambda user: suffix(user) not in UNITS
+                self._project.includes.leading_to([path]), key=lambda user: (suffix(user) not in UNITS, user)
             )
         for user in users:
             if direct := self._by_itself(user):
