@@ -37,19 +37,15 @@ class MacroEvents:
 
     def _gates(self, name: str) -> list[str]:
         """Headers that are read once, and that every way to a definition of this macro leads through."""
-        gates, seen = [], set(self.project.tree.definers.get(name, ()))
-        waiting = sorted(seen)
-        while waiting:
-            path = waiting.pop()
-            source, includers = self.project.tree.source(path), self.project.includes.includers(path)
-            if source is None or name in source.restored or len(seen) > _MOST_GATES:
+        tree, gates = self.project.tree, set[str]()
+        for definer in tree.definers.get(name, ()):
+            source = tree.source(definer)
+            if source is None or name in source.restored:
                 return []
-            if source.once:
-                gates.append(path)
-            else:
-                waiting += sorted(includers - seen)
-                seen |= includers
-        return gates
+            gates |= {definer} if source.once else self.project.includes.includers(definer)
+        if len(gates) > _MOST_GATES or not all(gate and gate.once for gate in map(tree.source, gates)):
+            return []
+        return sorted(gates)
 
     def _may_be_overridden(self, name: str) -> bool:
         tree = self.project.tree

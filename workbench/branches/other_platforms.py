@@ -26,7 +26,7 @@ _SCRIPT_MARKERS = (*_NAMES.split("|"), "musa", "_npu", ".npu", "mlu", "maca")
 _CUDA_PROVIDERS = (version_macros.RUNTIME, version_macros.DRIVER)
 _CUDA_HEADER = re.compile(r"cuda(_runtime(_api)?)?\.h")
 # A name without a suffix is the C++ library's, and a vendor's header is no sign of another vendor.
-_FAMILIAR_HEADER = re.compile(
+FAMILIAR_HEADER = re.compile(
     r"[\w/]+$|(std\w+|math|string|limits|float|assert|complex|time|errno|ctype|inttypes|unistd|omp|mpi|dlfcn"
     r"|pthread|windows|malloc|sys/\w+|library_types|vector_\w+|driver_types|device_\w+)\.h"
     r"|cu(da|blas|sparse|solver|fft|rand|dnn|tensor|pti|Complex|b/)|nv|nccl|rccl|hip|roc|thrust/"
@@ -133,7 +133,7 @@ class OtherPlatforms:
             # That is a CPU-only build, for which `[support]` has a line.
             if all(map(_TURNS_CUDA_OFF.search, macros)):
                 continue
-            if strangers := sorted(name for name in names if not _FAMILIAR_HEADER.match(name)):
+            if strangers := sorted(name for name in names if not FAMILIAR_HEADER.match(name)):
                 selector = _SELECTOR.fullmatch(arm.condition)
                 self._selectors.add(selector[1] if selector else None)
                 yield _Sign(path, f"includes {strangers[0]} in place of CUDA's header", is_local=True)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
 
+from workbench.branches.argument_lookup import is_open_to_lookup
 from workbench.branches.includes import spelling
 from workbench.branches.project import SourceProject
 from workbench.branches.proof.declarations import Declaration, declarations_in
@@ -87,7 +88,11 @@ class UnusedHelpers:
             return None
         calls = len(re.findall(rf"\b{name}\b", without_comments(self._old.text)))
         declared = sum(other.declares(name) for other in self._declarations)
-        if _CUSTOMISATION_POINT.fullmatch(name) or calls <= declared:
+        if (
+            _CUSTOMISATION_POINT.fullmatch(name)
+            or calls <= declared
+            or is_open_to_lookup(self._head, self._path, " ".join(head))
+        ):
             return "a library may find it by its arguments' types"
         return None
 

@@ -48,6 +48,10 @@ class FlagReach:
         names = self._names(macro)
         if not units or any(compiles_outside_its_targets(command, names) for command in self._commands):
             return None
+        # One that no target has is built in some other way, and so without the flag.
+        targets = [command for command in self._commands if MAKES_A_TARGET.fullmatch(command.name)]
+        if not all(any(self._may_compile(target, {unit}) for target in targets) for unit in units):
+            return None
         if any(map(replaces_flags, self._commands)) or f"-U{macro}" in self._tree.build_text:
             return None
         sinks = [sink for sink in self._sinks(site) if self._fits_the_language(sink, units)]

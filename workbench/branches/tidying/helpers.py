@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from workbench.branches.argument_lookup import is_open_to_lookup
 from workbench.branches.findings import Chore, Edit, Pruning, apply_edits
 from workbench.branches.includes import spelling
 from workbench.branches.source import ParsedSource, may_use
@@ -35,6 +36,8 @@ def unused_helpers(usage: Usage, path: str) -> Iterator[tuple[str, Pruning]]:
             if set(usage.users(name, visible if is_local else None)) - {file}:
                 continue
             is_local = is_local and not usage.may_be_pasted(name, path)
+            parameters = " ".join(one.head.partition("(")[2] for one in found)
+            is_local = is_local and not is_open_to_lookup(project, path, parameters)
             edits = [_removal(usage, file, source, declared) for declared in found] if is_local else [None]
             if all(edits):
                 yield file, Pruning([edit for edit in edits if edit])
