@@ -205,8 +205,7 @@ def test_a_macro_with_a_hidden_history_is_neither_pruned_nor_passed(
 
 
 CELLS = (
-    '[[matrix]]\ncuda = ["12.9"]\nsuite = ["own"]\n{}\n'
-    '[suite.own]\nbuild = "cp /bin/true $BUILD"\ntest = "true"\n'
+    '[[matrix]]\ncuda = ["12.9"]\nsuite = ["own"]\n{}\n[suite.own]\nbuild = "nvcc -E a.cu"\ntest = "true"\n'
 )
 
 

@@ -29,7 +29,7 @@ def test_real_headers_define_what_the_table_says(checkout, cli, vendor, release,
             allowed = " || ".join(f"({low} <= {name} && {name} <= {high})" for low, high in spans)
             text += f"#if !defined({name}) || !({allowed})\n#error {name}\n#endif\n"
         checkout.write(f"{index}.cpp", text)
-    build = f"for each in *.cpp; do {compiler} -E $each > /dev/null || exit; done; cp /bin/true $BUILD"
+    build = f"for each in *.cpp; do {compiler} -E $each > /dev/null || exit; done"
     row = f'[[matrix]]\n{vendor} = ["{release}"]\nsuite = ["headers"]\ndevice = "none"\n'
     checkout.write("workbench.toml", f'{row}[suite.headers]\nbuild = "{build}"\n')
     done = cli("run", "--runtime", "local")

@@ -63,9 +63,7 @@ def outcomes(done):
 def test_one_machine_shards_and_slurm_give_one_table(project, cli):
     rows = [{"name": "good"}, {"name": "bad", "env": {"BAD": "1"}}, {"name": "compiled", "device": "none"}]
     red = junit(case("fine"), case("wrong", "<failure/>"))
-    project.configure(
-        rows, build="cp /bin/true $BUILD", test=f'if [ -n "$BAD" ]; then {red}; exit 1; fi; {GREEN}'
-    )
+    project.configure(rows, build="true", test=f'if [ -n "$BAD" ]; then {red}; exit 1; fi; {GREEN}')
 
     def run(*arguments):
         return cli(*arguments, cwd=project.root)

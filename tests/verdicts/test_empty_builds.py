@@ -21,9 +21,11 @@ NVRTC = "void g() { nvrtcCompileProgram(p, 0, 0); }\n"
         ("true", {}, 3),
         ("echo made > $BUILD/stamp", {"WORKBENCH_NO_KERNELS": "1"}, 3),
         ("cp /bin/true $BUILD", {}, 0),
+        ("nvcc -E a.cpp", {}, 0),
     ],
 )
 def test_a_compile_only_run_must_compile_something(project, build, env, code):
+    project.write("a.cpp", "int a;\n")
     project.configure([project.row(device="none", env=env)], build=build)
     done = project.workbench("run")
     assert (done.code, "nothing was" in done.out) == (code, code == 3)

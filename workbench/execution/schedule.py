@@ -178,7 +178,7 @@ class CellJob:
         # After it is kept, so that a gate can tell that the candidate lost this architecture.
         if self.cell.device != "gpu":
             require_architecture(evidence)
-        if self.cell.device == "none":
+        if self.cell.device == "none" and self.stages.suites.of(self.cell).must_leave_files(self.cell):
             require_compiled_file(evidence)
         self._describe(runtime=built.environment.runtime, warnings=built.product.warnings)
         return built

@@ -89,6 +89,9 @@ class Suite(Protocol):
     def file_with_kernels(self, cell: Cell) -> str | None:
         """One of its sources that defines a kernel, if this cell's build should have compiled some."""
 
+    def must_leave_files(self, cell: Cell) -> bool:
+        """Whether a build that leaves no compiled file has left out its work."""
+
     def expectations(self) -> Sequence[Expectation]:
         """Those that it brings itself."""
 

@@ -73,6 +73,18 @@ def file_with_toolkit_calls(cell: Cell, snapshot: Snapshot) -> str | None:
     return next(iter(callers), None)
 
 
+def has_sources(snapshot: Snapshot) -> bool:
+    return any(_own_sources(snapshot, f"{_SOURCE}|c|f(90)?|pyx"))
+
+
+def only_checks_syntax(cell: Cell, table: UserSuite) -> bool:
+    """Its `build` calls the toolkit's compiler itself, in a way that makes no file."""
+    program = re.escape(cell.toolchain.compiler.program)
+    return bool(
+        re.search(rf"\b{program}\b[^\n;&|]* (-E|-fsyntax-only|-o /dev/null)(?!\S)", table.build or "")
+    )
+
+
 def _read_at_run_time(texts: dict[str, str]) -> set[str]:
     """The files that code names in a string, as it must to hand them to a compiler, and what they include."""
     named = set()

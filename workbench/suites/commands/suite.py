@@ -26,7 +26,7 @@ from workbench.snapshot import Snapshot
 from workbench.suites.commands.building import BuildNotes, run_build
 from workbench.suites.commands.ccache import with_ccache
 from workbench.suites.commands.jobs import jobs_variables
-from workbench.suites.commands.kernel_sources import file_with_kernels
+from workbench.suites.commands.kernel_sources import file_with_kernels, has_sources, only_checks_syntax
 from workbench.suites.commands.links import require_links_to_lead_somewhere, require_whole_copy
 from workbench.suites.commands.python_environment import make_venv
 from workbench.suites.commands.session import CommandSession
@@ -66,6 +66,9 @@ class CommandSuite:
 
     def file_with_kernels(self, cell: Cell) -> str | None:
         return file_with_kernels(cell, self._table, self._snapshot())
+
+    def must_leave_files(self, cell: Cell) -> bool:
+        return has_sources(self._snapshot()) and not only_checks_syntax(cell, self._table)
 
     def expectations(self) -> tuple[()]:
         return ()

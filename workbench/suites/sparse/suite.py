@@ -39,6 +39,9 @@ class _SparseSuite:
     def file_with_kernels(self, cell: Cell) -> None:
         return None
 
+    def must_leave_files(self, cell: Cell) -> bool:
+        return True
+
     def inputs_digest(self) -> str:
         return self.plan.fingerprint
 
