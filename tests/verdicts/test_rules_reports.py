@@ -142,5 +142,7 @@ def test_a_patch_release_is_known_only_if_the_libraries_single_it_out(loaded, re
         "12.9.0": {"cusparse": "12.5.9", "cudart": "12.9"},
         "12.9.1": {"cusparse": "12.5.10", "cudart": "12.9"},
     }
-    toolchain = Toolchain("cuda", "12.9", SimpleNamespace(version="12.9", patches=patches))
+    toolchain = Toolchain(
+        "cuda", "12.9", SimpleNamespace(version="12.9", patches=patches, recipe_compiler=None)
+    )
     assert facts_of(toolchain, loaded).versions["cuda"] == release

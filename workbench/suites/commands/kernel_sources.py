@@ -29,6 +29,7 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*if", re.MULTILINE)
 _FILE_NAME = re.compile(r"(?<![\w.+-])[\w+-]++(?:\.\w+)+")
 _LAUNCH = re.compile(r"[\w>]\s*<<<[^;]{1,400}>>>\s*\(|\bhipLaunchKernelGGL\(")
 
@@ -58,19 +59,23 @@ def file_with_kernels(cell: Cell, table: UserSuite, snapshot: Snapshot) -> str |
     return None
 
 
-def file_with_toolkit_calls(cell: Cell, snapshot: Snapshot) -> str | None:
-    """In a project with no kernel of its own, which only calls libraries such as cuBLAS."""
+def files_with_toolkit_calls(cell: Cell, snapshot: Snapshot) -> dict[str, bool]:
+    """In a project with no kernel of its own, which only calls libraries such as cuBLAS.
+
+    Each with whether it includes their header before any conditional, and so in every build that compiles it.
+    """
     if cell.env.get("WORKBENCH_NO_KERNELS") == "1":
-        return None
+        return {}
     record = cell.toolchain.record
     kernel, header = re.compile(record.kernel_pattern), re.compile(record.api_header_pattern)
-    callers = []
+    callers = {}
     for name, text in _own_sources(snapshot, f"{_SOURCE}|c"):
         if kernel.search(text):
-            return None
+            return {}
         if any(map(header.fullmatch, _INCLUDE.findall(text))):
-            callers.append(name)
-    return next(iter(callers), None)
+            start = _CONDITIONAL.split(text, maxsplit=1)[0]
+            callers[name] = any(map(header.fullmatch, _INCLUDE.findall(start)))
+    return callers
 
 
 def has_sources(snapshot: Snapshot) -> bool:
