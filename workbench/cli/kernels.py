@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from workbench.errors import Exit, UsageError
+from workbench.reports.formats import SummaryFormat
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from workbench.results.kernels import Inventory, KernelPolicy
 
 app = typer.Typer()
-_Format = Literal["table", "markdown", "json"]
 
 
 @app.command()
@@ -37,7 +37,9 @@ def kernels(
         ),
     ] = None,
     reason: Annotated[str, typer.Option("--reason", help="Why they are waived.", show_default=False)] = "",
-    output: Annotated[_Format, typer.Option("--format", help="What to print on standard output.")] = "table",
+    output: Annotated[
+        SummaryFormat, typer.Option("--format", help="What to print on standard output.")
+    ] = "table",
 ) -> None:
     """List the GPU kernels in compiled files, or compare two builds. Needs no config, toolkit or GPU.
 
@@ -58,7 +60,7 @@ def kernels(
         raise typer.Exit(_compare(path, new_path, policy, waive or [], reason, output))
 
 
-def _list(path: Path, output: _Format) -> None:
+def _list(path: Path, output: SummaryFormat) -> None:
     from workbench.gate.kernels import compare_kernels
     from workbench.reports.kernels import describe_inventory
     from workbench.results.kernels import Inventory
@@ -70,7 +72,12 @@ def _list(path: Path, output: _Format) -> None:
 
 
 def _compare(
-    old_path: Path, new_path: Path, policy: "KernelPolicy", globs: list[str], reason: str, output: _Format
+    old_path: Path,
+    new_path: Path,
+    policy: "KernelPolicy",
+    globs: list[str],
+    reason: str,
+    output: SummaryFormat,
 ) -> Exit:
     from concurrent.futures import ThreadPoolExecutor
 
@@ -125,7 +132,7 @@ def _facts(path: Path, inventory: "Inventory") -> dict[str, object]:
     return {"path": str(path), **facts}
 
 
-def _print(data: object, blocks: "Iterable[Block]", output: _Format) -> None:
+def _print(data: object, blocks: "Iterable[Block]", output: SummaryFormat) -> None:
     if output == "json":
         from workbench.reports.data import to_json
 

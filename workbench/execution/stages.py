@@ -214,8 +214,11 @@ class Stages:
         names, suite = self.case_names(cell), self.suites.of(cell)
         if names is None or cell.device != "cpu":
             return [None]
-        untimed = [name for name in names if not suite.is_timed([name])]
-        timed = [name for name in names if suite.is_timed([name])]
+        untimed: list[str] = []
+        timed: list[str] = []
+        for name in names:
+            turn = timed if suite.is_timed([name]) else untimed
+            turn.append(name)
         return [untimed, timed] if untimed and timed else [None]
 
     def hold(

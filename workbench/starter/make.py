@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from workbench.build.makefiles import unconditional_lines
 from workbench.starter import packages, settings
 from workbench.starter.draft import Draft, Line, path_word
 from workbench.starter.project import Project, within
@@ -28,7 +29,7 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
     has_sources = bool(project.sources_for(toolkit, folder))
     draft.uses_toolkit = has_sources and bool(re.search(toolkit.compiler_sign, text))
     packages.add_for_includes(draft, project.foreign_includes(files))
-    packages.add_for_libraries(draft, _LIBRARY.findall(_unconditional(text)))
+    packages.add_for_libraries(draft, _LIBRARY.findall("\n".join(unconditional_lines(text))))
 
     defaults: dict[str, str] = {}
     for name, operator, value in _ASSIGNMENT.findall(text):
@@ -54,15 +55,6 @@ def read_make(project: Project, folder: str, toolkit: Toolkit) -> Draft:
 
 def _code(text: str) -> str:
     return re.sub(r"(?m)#.*", "", re.sub(r"\\\r?\n", " ", text)).replace("\r", "")
-
-
-def _unconditional(text: str) -> str:
-    lines, depth = [], 0
-    for line in text.splitlines():
-        depth += bool(re.match(r" *ifn?(def|eq)\b", line)) - bool(re.match(r" *endif\b", line))
-        if depth <= 0:
-            lines.append(line)
-    return "\n".join(lines)
 
 
 def _switches(text: str, defaults: dict[str, str], toolkit: Toolkit) -> list[Line]:

@@ -59,8 +59,10 @@ def mentions_beside(project: SourceProject, guards: Sequence[VersionGuard]) -> l
     for guard in guards:
         last = guard.end_line if guard.verdict == "always-false" else guard.line
         places |= {(guard.file, line) for line in range(guard.line, last + 1)}
-    mentions = _mentions(project, floors_of(project.universe.support), {}, places)
-    return sorted({(mention.file, mention.line): mention for mention in reversed(list(mentions))}.values())
+    found: dict[_Place, Leftover] = {}
+    for mention in _mentions(project, floors_of(project.universe.support), {}, places):
+        found.setdefault((mention.file, mention.line), mention)
+    return sorted(found.values())
 
 
 def _mentions(

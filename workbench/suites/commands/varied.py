@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from workbench.build.makefiles import unconditional_lines
 from workbench.errors import UsageError
 from workbench.matrix.config import FILE_NAME
 from workbench.matrix.suite_table import UserSuite
@@ -52,11 +53,9 @@ def _reads(word: str, text: str, file: str) -> bool:
 
 
 def _make_overrides(word: str, text: str) -> bool:
-    depth = 0
-    for line in text.splitlines():
-        depth += bool(re.match(r" *ifn?(def|eq)\b", line)) - bool(re.match(r" *endif\b", line))
+    for line in unconditional_lines(text):
         assigned = re.match(rf" *(?:export +|override +)*{word} *:*=(.*)", line)
-        if assigned and depth <= 0 and not re.search(word, assigned[1]):
+        if assigned and not re.search(word, assigned[1]):
             return True
     return False
 

@@ -108,12 +108,6 @@ class Workspace:
             return False
         return True
 
-    def added_since_built(self) -> Listing:
-        if not self._seal.exists():
-            return {}
-        sealed = self._sealed()
-        return {name: stamp for name, stamp in self.listing().items() if name not in sealed}
-
     def _sealed(self) -> Listing:
         return msgspec.msgpack.decode(self._seal.read_bytes(), type=Listing)
 
